@@ -1,0 +1,18 @@
+if(RIGSCALE_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  include(GoogleTest)
+
+  if(NOT RIGSCALE_ENGINE_ONLY)
+    list(APPEND parts e2e guest)
+  endif()
+  foreach(part IN LISTS parts)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+      add_subdirectory(${part})
+    endif()
+  endforeach()
+endif()
+
+if(RIGSCALE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
