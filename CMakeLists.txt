@@ -10,6 +10,7 @@ set(RIGSCALE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,un
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 
 find_package(PkgConfig REQUIRED)

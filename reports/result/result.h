@@ -1,0 +1,92 @@
+// A sweep's result as every report sees it: validated once, with each absent figure an empty
+// optional. Text is valid UTF-8 but otherwise as the user wrote it; each format escapes it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "reports/stats/stats.h"
+
+namespace rigscale::reports {
+
+using NamedTexts = std::vector<std::pair<std::string, std::string>>;
+
+// A figure that may be missing, with where it came from or why there is none.
+struct Reading {
+  std::optional<double> value;
+  std::string unit;
+  std::string source;
+  std::string reason;
+};
+
+enum class Status { kMeasured, kPlanned, kSkipped, kFailed };
+
+struct Point {
+  std::string rig;
+  std::string workload;
+  std::map<std::string, std::string> settings;  // by flag name; numbers are spelled out
+  int threads = 1;
+  Status status = Status::kPlanned;
+  std::string reason;
+  std::vector<std::string> notes;
+  std::vector<int> cpus;
+  NamedTexts observed;
+  std::string simd_used;
+  std::string checksum;
+  std::vector<std::vector<double>> runs_ms;
+
+  // Present exactly when the point is measured; the other figures need it.
+  std::optional<Estimate> frame_ms;
+  std::optional<double> p95_ms, p99_ms;
+  std::optional<Estimate> speedup, efficiency;
+  std::optional<double> speedup_clock_corrected, efficiency_clock_corrected;
+  std::optional<double> load_ms, compile_ms, plan_miss_ms;
+  std::optional<double> nodes_evaluated, nodes_excess, peak_rss_mb;
+  Reading clock_ghz;
+  Reading bandwidth_gb_s;
+  Reading ceiling_gb_s;                     // the machine's, at this point's thread count
+  std::map<std::string, Reading> counters;  // per frame
+};
+
+struct Rig {
+  std::string name;
+  std::string workload;
+  std::optional<double> nodes, edges, vertices;
+  std::string motion;
+  std::vector<std::string> warnings;
+};
+
+struct Result {
+  std::string source;  // the file's name; empty for a sweep that has just run
+  std::vector<std::string> command;
+  std::string started;
+  std::optional<double> elapsed_s;
+  std::string plan_name;
+  std::string plan_description;
+  NamedTexts labels;
+  NamedTexts tool;     // nested fields are flattened: "topology.cores"
+  NamedTexts machine;  // likewise
+  std::vector<std::string> warnings;
+  std::vector<Rig> rigs;
+  std::vector<Point> points;
+};
+
+// Both throw std::invalid_argument, naming the place, for anything but a sound sweep result.
+Result parse_result(const nlohmann::json& document, const std::string& source = "");
+Result read_result(const std::filesystem::path& file);
+
+// "measured", "planned", "skipped" or "failed".
+const char* status_name(Status status);
+
+// Empty if `name` is not there.
+std::string text_of(const NamedTexts& texts, const std::string& name);
+
+// Empty if the point has no such setting.
+std::string setting(const Point& point, const std::string& axis);
+
+}  // namespace rigscale::reports

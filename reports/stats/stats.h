@@ -1,0 +1,50 @@
+// Turns frame times into a point's figures and their 95% intervals.
+//
+// Frames of one run share a process, a memory layout and a moment's background load, so they are
+// not independent: the run is the unit of every interval. Times must be positive and finite.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace rigscale::reports {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// A figure and its 95% interval, which contains it. One run gives no interval.
+struct Estimate {
+  double value = 0;
+  std::optional<Interval> ci95;
+};
+
+struct FrameSummary {
+  Estimate median;  // the median of the runs' medians
+  double p95 = 0;   // over the frames of all runs
+  double p99 = 0;
+};
+
+// Interpolates linearly between order statistics. `values` is not empty; `share` is in [0, 1].
+double quantile(std::vector<double> values, double share);
+double quantile_of_sorted(std::span<const double> sorted, double share);
+
+// The median of one positive figure per run. `per_run` is not empty.
+Estimate median_of_runs(std::vector<double> per_run);
+
+// Takes one array of frame times per run. Empty runs are ignored; null if no frame is left.
+std::optional<FrameSummary> summarize(std::span<const std::vector<double>> runs_ms);
+
+// The ratio of two independent positive estimates; it has an interval if both have. A speed-up is
+// ratio(one_thread.median, point.median). A point against itself is exactly 1 and needs no call.
+Estimate ratio(const Estimate& numerator, const Estimate& denominator);
+
+// Multiplies a figure and its interval by an exact positive factor, such as 1 / threads.
+Estimate scaled(const Estimate& estimate, double factor);
+
+// Half the interval's width as a share of the value; infinite without an interval.
+double relative_margin(const Estimate& estimate);
+
+}  // namespace rigscale::reports
