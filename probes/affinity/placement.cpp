@@ -1,0 +1,94 @@
+#include "probes/affinity/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "probes/system/text.h"
+
+namespace rigscale::probes {
+namespace {
+
+enum Level : uint8_t { kPackage, kNode, kCache, kLevels };
+
+int part_of(const Cpu& cpu, int level) {
+  if (level == kPackage) return cpu.package;
+  return level == kNode ? cpu.node.value_or(-1) : cpu.cache;
+}
+
+// Deals one CPU from each part of the machine in turn, each part being dealt the same way.
+std::vector<Cpu> round_robin(const std::vector<Cpu>& cpus, int level = kPackage) {
+  if (level == kLevels) return cpus;
+  std::map<int, size_t> index_of_part;
+  std::vector<std::vector<Cpu>> parts;
+  for (const Cpu& cpu : cpus) {
+    const auto [entry, is_new] = index_of_part.emplace(part_of(cpu, level), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[entry->second].push_back(cpu);
+  }
+  for (std::vector<Cpu>& part : parts) part = round_robin(part, level + 1);
+
+  std::vector<Cpu> dealt;
+  for (size_t turn = 0; dealt.size() < cpus.size(); ++turn) {
+    for (const std::vector<Cpu>& part : parts) {
+      if (turn < part.size()) dealt.push_back(part[turn]);
+    }
+  }
+  return dealt;
+}
+
+// A whole slow core adds more than the second thread of a fast one, so it comes first.
+std::vector<Cpu> scatter_order(const Topology& topology) {
+  std::map<int, int> threads_seen;
+  std::map<std::pair<int, int>, std::vector<Cpu>> by_thread_and_kind;
+  for (const Cpu& cpu : topology.cpus) {
+    by_thread_and_kind[{threads_seen[cpu.core]++, cpu.kind}].push_back(cpu);
+  }
+  std::vector<Cpu> order;
+  for (const auto& [tier, cpus] : by_thread_and_kind) {
+    for (const Cpu& cpu : round_robin(cpus)) order.push_back(cpu);
+  }
+  return order;
+}
+
+std::vector<Cpu> compact_order(const Topology& topology) {
+  std::vector<Cpu> order = topology.cpus;
+  std::ranges::stable_sort(order, {}, &Cpu::kind);
+  return order;
+}
+
+}  // namespace
+
+Topology one_thread_per_core(const Topology& topology) {
+  Topology thinned = topology;
+  thinned.cpus.clear();
+  std::set<int> cores;
+  for (const Cpu& cpu : topology.cpus) {
+    if (cores.insert(cpu.core).second) thinned.cpus.push_back(cpu);
+  }
+  return thinned;
+}
+
+Maybe<Placement> place(const Topology& topology, Affinity affinity, int threads) {
+  if (topology.cpus.empty()) return Unavailable{"no usable CPU is left. Widen --cpus."};
+  if (affinity == Affinity::kNone) return Placement{topology.cpu_ids(), false};
+  if (threads > std::ssize(topology.cpus)) {
+    return Unavailable{fmt::format(
+        "{} threads cannot each have a CPU: only {} can be used ({}). Use fewer threads, or "
+        "--affinity none to oversubscribe.",
+        threads, topology.cpus.size(), format_id_list(topology.cpu_ids()))};
+  }
+  const std::vector<Cpu> order =
+      affinity == Affinity::kCompact ? compact_order(topology) : scatter_order(topology);
+  Placement placement{{}, true};
+  for (int thread = 0; thread < threads; ++thread) placement.cpus.push_back(order[thread].id);
+  return placement;
+}
+
+bool shares_a_core(const Topology& topology, const std::vector<CpuId>& cpus) {
+  return topology.within(cpus).threads_per_core() > 1;
+}
+
+}  // namespace rigscale::probes

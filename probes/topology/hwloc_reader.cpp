@@ -1,0 +1,239 @@
+// Turns what hwloc finds into a Topology. The only file that includes hwloc.
+
+#include <fmt/core.h>
+#include <hwloc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <stdexcept>
+
+#include "probes/affinity/pinning.h"
+#include "probes/system/text.h"
+#include "probes/topology/topology.h"
+#include "probes/topology/xml_text.h"
+
+namespace rigscale::probes {
+namespace {
+
+using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+// Processors with "favoured" cores give each a top speed of its own, a few percent apart, and
+// hwloc calls each a kind. Real efficiency cores are at least this much slower.
+constexpr double kDistinctKindGap = 0.15;
+
+// Sets a variable, or with null removes it, for a scope. hwloc takes some options no other way.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    set(value);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ~ScopedVariable() { set(old_ ? old_->c_str() : nullptr); }
+
+ private:
+  void set(const char* value) { value != nullptr ? ::setenv(name_, value, 1) : ::unsetenv(name_); }
+
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+Hwloc new_hwloc() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) throw std::runtime_error("hwloc could not start");
+  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  return {topology, hwloc_topology_destroy};
+}
+
+std::vector<hwloc_obj_t> objects(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
+  std::vector<hwloc_obj_t> found;
+  for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(hwloc, type, at)) != nullptr;) {
+    found.push_back(at);
+  }
+  return found;
+}
+
+// A node without CPUs of its own (HBM, CXL) carries the CPU set of those near it, so several nodes
+// can claim a CPU. Its home is the most specific, and of those the first that the kernel numbered.
+std::optional<NodeId> home_node(const std::vector<hwloc_obj_t>& nodes, hwloc_obj_t pu) {
+  std::optional<std::pair<int, NodeId>> best;
+  for (hwloc_obj_t node : nodes) {
+    if (!hwloc_bitmap_isset(node->cpuset, pu->os_index)) continue;
+    const std::pair<int, NodeId> rank(hwloc_bitmap_weight(node->cpuset), node->os_index);
+    best = std::min(best.value_or(rank), rank);
+  }
+  return best ? std::optional(best->second) : std::nullopt;
+}
+
+hwloc_obj_t last_level_cache(hwloc_obj_t pu) {
+  hwloc_obj_t outermost = nullptr;
+  for (hwloc_obj_t above = pu->parent; above != nullptr; above = above->parent) {
+    if (hwloc_obj_type_is_dcache(above->type)) outermost = above;
+  }
+  return outermost;
+}
+
+void read_cpus(hwloc_topology_t hwloc, Topology& topology) {
+  // Any level may be missing: no package or cache counts as one, and no core as one for each CPU.
+  std::map<hwloc_obj_t, int> packages, cores, caches;
+  const auto number = [](std::map<hwloc_obj_t, int>& seen, hwloc_obj_t object) {
+    return seen.emplace(object, static_cast<int>(seen.size())).first->second;
+  };
+  const std::vector<hwloc_obj_t> nodes = objects(hwloc, HWLOC_OBJ_NUMANODE);
+  for (hwloc_obj_t pu : objects(hwloc, HWLOC_OBJ_PU)) {
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_CORE, pu);
+    if (core == nullptr) core = pu;
+    hwloc_obj_t cache = last_level_cache(pu);
+
+    Cpu cpu;
+    cpu.id = static_cast<CpuId>(pu->os_index);
+    cpu.package = number(packages, hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, pu));
+    cpu.core = number(cores, core);
+    cpu.cache = number(caches, cache);
+    cpu.node = home_node(nodes, pu);
+    cpu.primary = hwloc_bitmap_first(core->complete_cpuset) == cpu.id;
+    topology.cpus.push_back(cpu);
+
+    topology.cache_bytes.resize(caches.size());
+    if (cache != nullptr) topology.cache_bytes[cpu.cache] = cache->attr->cache.size;
+    for (hwloc_obj_t above = pu; above != nullptr && topology.cpu_model.empty();
+         above = above->parent) {
+      const char* model = hwloc_obj_get_info_by_name(above, "CPUModel");
+      if (model != nullptr) topology.cpu_model = trimmed(model);
+    }
+  }
+}
+
+void read_nodes(hwloc_topology_t hwloc, Topology& topology) {
+  unsigned matrices = 1;
+  hwloc_distances_s* matrix = nullptr;
+  hwloc_distances_get_by_type(hwloc, HWLOC_OBJ_NUMANODE, &matrices, &matrix,
+                              HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
+  const std::vector<hwloc_obj_t> nodes = objects(hwloc, HWLOC_OBJ_NUMANODE);
+  const bool sizes_known = hwloc_get_root_obj(hwloc)->total_memory > 0;
+  for (hwloc_obj_t from : nodes) {
+    MemoryNode node;
+    node.id = static_cast<NodeId>(from->os_index);
+    if (sizes_known) node.bytes = from->attr->numanode.local_memory;
+    node.ordinary = from->subtype == nullptr || std::string_view(from->subtype) == "DRAM";
+    for (hwloc_obj_t to : nodes) {
+      hwloc_uint64_t there = 0, back = 0;
+      if (matrix == nullptr || hwloc_distances_obj_pair_values(matrix, from, to, &there, &back)) {
+        node.distances.clear();
+        break;
+      }
+      node.distances.push_back(static_cast<int>(there));
+    }
+    topology.nodes.push_back(node);
+  }
+  if (matrix != nullptr) hwloc_distances_release(hwloc, matrix);
+}
+
+struct KindFacts {
+  std::string core_type;
+  std::optional<double> capacity;
+  std::optional<double> max_mhz;
+};
+
+bool are_alike(const KindFacts& a, const KindFacts& b) {
+  if (a.core_type != b.core_type) return false;
+  const auto close = [](double x, double y) {
+    return std::abs(x - y) < kDistinctKindGap * std::max(x, y);
+  };
+  if (a.capacity && b.capacity && !close(*a.capacity, *b.capacity)) return false;
+  if (a.max_mhz && b.max_mhz) return close(*a.max_mhz, *b.max_mhz);
+  return a.capacity && b.capacity;
+}
+
+void read_kinds(hwloc_topology_t hwloc, Topology& topology) {
+  const Bitmap members(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  KindFacts previous;
+  // hwloc lists the weakest kind first.
+  for (int index = hwloc_cpukinds_get_nr(hwloc, 0) - 1; index >= 0; --index) {
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(hwloc, index, members.get(), nullptr, &count, &infos, 0);
+    KindFacts facts;
+    for (unsigned i = 0; i < count; ++i) {
+      const std::string_view name = infos[i].name;
+      if (name == "CoreType") facts.core_type = infos[i].value;
+      if (name == "LinuxCapacity") facts.capacity = to_number(infos[i].value);
+      if (name == "FrequencyMaxMHz") facts.max_mhz = to_number(infos[i].value);
+    }
+    if (topology.kinds.empty() || !are_alike(previous, facts)) {
+      topology.kinds.push_back({"middle", facts.max_mhz});
+    }
+    previous = facts;
+    for (Cpu& cpu : topology.cpus) {
+      if (hwloc_bitmap_isset(members.get(), cpu.id)) {
+        cpu.kind = static_cast<int>(topology.kinds.size()) - 1;
+      }
+    }
+  }
+  if (topology.kinds.empty()) topology.kinds.emplace_back();
+  topology.kinds.back().name = "efficiency";
+  topology.kinds.front().name = topology.kinds.size() == 1 ? "uniform" : "performance";
+}
+
+Topology read_topology(hwloc_topology_t hwloc) {
+  Topology topology;
+  read_cpus(hwloc, topology);
+  read_nodes(hwloc, topology);
+  read_kinds(hwloc, topology);
+  return topology;
+}
+
+}  // namespace
+
+Topology live_topology() {
+  const Hwloc hwloc = new_hwloc();
+  if (hwloc_topology_load(hwloc.get()) != 0) {
+    throw std::runtime_error("hwloc could not read this machine's topology. Is /sys mounted?");
+  }
+  if (!hwloc_topology_is_thissystem(hwloc.get())) {
+    throw std::invalid_argument(
+        "HWLOC_XMLFILE, HWLOC_FSROOT or HWLOC_SYNTHETIC makes hwloc describe another machine. "
+        "Unset it and use --topology or --sysroot, or set HWLOC_THISSYSTEM=1 if it is this one.");
+  }
+  // hwloc honours cpusets but not taskset.
+  return read_topology(hwloc.get()).within(allowed_cpus());
+}
+
+Topology topology_from_xml(const std::filesystem::path& file) {
+  const std::string xml = read_topology_xml(file);
+  const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
+  const Hwloc hwloc = new_hwloc();
+  if (hwloc_topology_set_xmlbuffer(hwloc.get(), xml.c_str(), static_cast<int>(xml.size()) + 1) ||
+      hwloc_topology_load(hwloc.get())) {
+    throw std::invalid_argument(unreadable_xml_message(file, xml));
+  }
+  return read_topology(hwloc.get());
+}
+
+Topology topology_from_sysroot(const Sysroot& root) {
+  if (root.is_live()) return live_topology();
+
+  // Given a tree that it cannot read, hwloc falls back on counting this machine's CPUs.
+  const bool describes_cpus = std::ranges::any_of(root.list(kCpuFolder), [&](const auto& name) {
+    return root.exists(kCpuFolder + "/" + name + "/topology/thread_siblings") ||
+           root.exists(kCpuFolder + "/" + name + "/topology/core_cpus");
+  });
+  const ScopedVariable folder("HWLOC_FSROOT", root.folder().c_str());
+  const ScopedVariable files_only("HWLOC_COMPONENTS", "linux,stop");
+  const ScopedVariable elsewhere("HWLOC_THISSYSTEM", nullptr);
+  const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
+  const Hwloc hwloc = new_hwloc();
+  if (!describes_cpus || hwloc_topology_load(hwloc.get()) != 0) {
+    throw std::invalid_argument(fmt::format(
+        "--sysroot {}: no topology can be read from sys/devices/system/cpu/cpu*/topology. Capture "
+        "the machine again with hwloc-gather-topology.",
+        root.folder().string()));
+  }
+  return read_topology(hwloc.get());
+}
+
+}  // namespace rigscale::probes

@@ -1,0 +1,73 @@
+// The CPUs and memory nodes that a process may use, as plain values. Read through hwloc from this
+// machine, from an XML file or from a copy of another machine's /sys.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probes/system/sysroot.h"
+
+namespace rigscale::probes {
+
+using CpuId = int;   // OS numbering
+using NodeId = int;  // OS numbering: may be sparse, out of order or without 0
+
+// One hardware thread. `package`, `core` and `cache` only tell CPUs apart, across the whole
+// machine; they are not the OS's numbers.
+struct Cpu {
+  CpuId id = 0;
+  int package = 0;
+  int core = 0;
+  int cache = 0;               // the last-level cache that serves it
+  int kind = 0;                // index into Topology::kinds
+  std::optional<NodeId> node;  // empty if it has no local memory that the process may use
+  bool primary = true;         // stays online when the kernel switches SMT off
+};
+
+struct MemoryNode {
+  NodeId id = 0;
+  std::optional<uint64_t> bytes;  // empty if the description does not say
+  std::vector<int> distances;     // to each of Topology::nodes; empty if unknown
+  bool ordinary = true;           // false for the memory of a GPU or other device
+
+  bool has_memory() const { return bytes != uint64_t{0}; }
+};
+
+struct CpuKind {
+  std::string name;  // "performance" and "efficiency" on a hybrid processor, else "uniform"
+  std::optional<double> max_mhz;
+};
+
+struct Topology {
+  std::vector<Cpu> cpus;          // usable ones only; neighbours in the machine are neighbours here
+  std::vector<MemoryNode> nodes;  // with or without CPUs
+  std::vector<CpuKind> kinds;     // fastest first; never empty
+  std::vector<uint64_t> cache_bytes;  // the size of each last-level cache, by Cpu::cache
+  std::string cpu_model;              // empty if unknown
+
+  int packages() const;  // those with a usable CPU
+  int cores() const;
+  int threads_per_core() const;  // the most that any core has
+
+  std::vector<CpuId> cpu_ids() const;  // sorted
+  std::vector<CpuId> cpus_of_node(NodeId node) const;
+  std::vector<CpuId> cpus_of_kind(int kind) const;
+  const Cpu* find_cpu(CpuId id) const;
+  const MemoryNode* find_node(NodeId id) const;
+
+  // The same machine with only those of its CPUs that are in `ids`.
+  Topology within(const std::vector<CpuId>& ids) const;
+};
+
+// This machine, narrowed to what the process's cpuset and the calling thread's affinity allow.
+Topology live_topology();
+
+// These throw std::invalid_argument if the description cannot be read. The second sets environment
+// variables for hwloc while it runs: call it while the process has one thread.
+Topology topology_from_xml(const std::filesystem::path& file);
+Topology topology_from_sysroot(const Sysroot& root);
+
+}  // namespace rigscale::probes
