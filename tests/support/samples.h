@@ -16,6 +16,6 @@ inline std::filesystem::path samples() {
 }  // namespace rigscale::test
 
 // Skips the calling test when the samples are absent.
-#define RIGSCALE_NEED_SAMPLES()                                   \
+#define RIGSCALE_NEED_SAMPLES()                                  \
   if (!std::filesystem::is_directory(rigscale::test::samples())) \
   GTEST_SKIP() << "no sample files: set RIGSCALE_SAMPLES to their folder"

@@ -1,0 +1,66 @@
+// One character: the values of a Program's nodes, and what has changed since they were evaluated.
+// Only one thread may use an instance, and not while its scene is being evaluated.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/compile/program.h"
+#include "engine/eval/changes.h"
+
+namespace rigscale {
+
+struct Value {
+  PortType type;
+  Shape shape;
+  std::span<const float> floats;  // laid out as port.h says
+};
+
+class Instance {
+ public:
+  // Reserves the values without touching them, so pages land where they are first used.
+  explicit Instance(std::shared_ptr<const Program> program);
+
+  const Program& program() const { return *program_; }
+
+  // Dirties what reads time, unless the time is unchanged.
+  void set_time(float seconds);
+  float time() const { return time_; }
+
+  // Overrides a control, an animated one until the time next changes. Throws
+  // std::invalid_argument unless `value` has as many finite numbers as the control (3 for a vec3).
+  void set_control(std::size_t control, std::span<const float> value);
+  // Its value as last set or evaluated, in the form that set_control takes.
+  std::span<const float> control(std::size_t control) const;
+
+  // All outputs start visible. What only hidden outputs need is not evaluated.
+  void set_visible(std::size_t output, bool visible);
+
+  // Forgets control edits and the history of stateful nodes, and dirties every node.
+  void reset();
+
+  // As last evaluated while the output was visible.
+  Value output(std::size_t index) const { return value(program_->outputs[index].slot); }
+  Value value(const Slot& slot) const;
+  // Of all visible outputs. -0 counts as 0, and padding is left out.
+  std::uint64_t checksum() const;
+
+  // For schedulers and checks.
+  float* values() const { return values_.get(); }
+  Changes& changes() { return changes_; }
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(float* values) const;
+  };
+
+  std::shared_ptr<const Program> program_;
+  std::unique_ptr<float, Unmap> values_;
+  float time_ = 0;
+  Changes changes_;
+};
+
+}  // namespace rigscale

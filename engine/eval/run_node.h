@@ -1,0 +1,29 @@
+// Runs single nodes on the calling thread, with no regard to dirty flags or safety classes.
+#pragma once
+
+#include <cstdint>
+
+#include "engine/compile/program.h"
+
+namespace rigscale {
+
+// What one instance's nodes are run against.
+struct Frame {
+  const Program* program;
+  float* values;
+  float time;
+  Parallel parallel;
+};
+
+void run_heavy(const Frame& frame, const Program::Heavy& heavy);
+
+inline void run_node(const Frame& frame, std::uint32_t node) {
+  const Program& program = *frame.program;
+  const Program::Node entry = program.nodes[node];
+  const Program::Operation& operation = program.operations[entry.operation];
+  if (operation.light.scalar == nullptr) return run_heavy(frame, program.heavies[entry.record]);
+  operation.light.scalar({frame.values, program.tables.data(), &program.records[entry.record], 1,
+                          operation.variant, frame.time});
+}
+
+}  // namespace rigscale

@@ -1,0 +1,31 @@
+// The size, shape and identity of a graph.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "engine/graph/graph.h"
+
+namespace rigscale {
+
+struct GraphSummary {
+  std::uint32_t nodes = 0;
+  std::uint64_t edges = 0;
+  std::uint64_t vertices = 0;  // over all outputs that are points
+  // The share of nodes in a chain: a run of two or more in which each node feeds only the next,
+  // and the next reads no other node.
+  double chained_fraction = 0;
+  std::uint32_t longest_path_nodes = 0;
+  std::uint32_t unused_nodes = 0;  // those that no output depends on
+};
+
+// Validates the graph first.
+GraphSummary summarize(const Graph& graph);
+
+// The vertices of all outputs that are points. The graph must be valid.
+std::uint64_t output_vertices(const Graph& graph);
+
+// Sixteen hex digits that change with any node's type, connections or data, but not with names.
+std::string workload_hash(const Graph& graph);
+
+}  // namespace rigscale
