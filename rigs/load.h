@@ -1,0 +1,52 @@
+// Turns a RIG argument into rigs: a file, a preset with parameters, or several joined by '+'.
+//
+// A file's format is told by its content, and gzip is accepted. An existing file wins over any
+// other reading of the same text, so names that hold '+' or ':' need no quoting; only a preset's
+// bare name always means the preset (write ./hero for a file of that name).
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rigs/rig.h"
+
+namespace rigscale {
+
+// What moves a file's rig when no animation is named.
+enum class DefaultMotion : std::uint8_t {
+  playback,  // its first animation that moves an output, or else seeded motion
+  first,     // its first animation, or else nothing
+  rest,      // nothing
+};
+
+struct LoadOptions {
+  // An index or a name, for every file in the argument. "none" gives the unanimated scene.
+  std::string animation;
+  DefaultMotion default_motion = DefaultMotion::playback;
+  // Multiplies the vertices. A file's are repeated or thinned evenly, with their weights and
+  // morphs.
+  double resolution = 1;
+  // Rigs that would need more than `memory_bytes` for this many characters each are refused.
+  std::uint64_t memory_bytes = UINT64_MAX;
+  std::uint32_t characters = 1;
+  // Shared libraries whose node types are spliced into each rig; Rig::warnings says where.
+  std::vector<std::string> plugins;
+};
+
+struct LoadedRigs {
+  std::vector<Rig> rigs;  // in the order typed; each graph is valid
+  // Everything that was read or that the rigs refer to, which no output may overwrite.
+  std::vector<std::filesystem::path> files;
+};
+
+// Throws std::invalid_argument, with a finished message, for any fault in the argument, the options
+// or a file. The same arguments and files give the same graphs.
+LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options = {});
+
+// "none", "animation", "seeded" or "preset".
+std::string_view name_of(Motion motion);
+
+}  // namespace rigscale
