@@ -47,8 +47,9 @@ struct Anatomy {
   std::vector<Bone> bones;
   std::vector<Influence> influences;  // 200, in the order of their bones
 
-  // The bone must exist.
+  // The name must exist.
   int bone(std::string_view name) const;
+  int influence(std::string_view name) const;
 };
 
 Anatomy make_anatomy();
