@@ -1,0 +1,20 @@
+find_package(CLI11 REQUIRED)
+
+rigscale_library(rigscale_cli COLD
+  DIRS io commands
+  USES rigscale_rigs rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11)
+
+# Results name the build that measured them. A new commit rebuilds one small file.
+set(stamp ${CMAKE_CURRENT_BINARY_DIR}/build_stamp.cpp)
+add_custom_target(rigscale_stamp
+  COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -Doutput=${stamp}
+          -Dversion=${PROJECT_VERSION} -Dbuild_type=$<CONFIG> -Dsanitize=${RIGSCALE_SANITIZE}
+          "-Dcompiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/stamp.cmake
+  BYPRODUCTS ${stamp} VERBATIM)
+target_sources(rigscale_cli PRIVATE ${stamp})
+
+add_executable(rigscale main.cpp)
+target_link_libraries(rigscale PRIVATE rigscale_cli)
+set_target_properties(rigscale PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS rigscale)

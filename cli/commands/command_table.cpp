@@ -1,0 +1,20 @@
+// The list of commands.
+#include "cli/commands/command.h"
+
+// One line per command: COMMAND(name) stands for name_command(), defined in name.cpp.
+// clang-format off
+#define RIGSCALE_COMMANDS(COMMAND) \
+  /* end of the list */
+// clang-format on
+
+namespace rigscale::cli {
+
+#define RIGSCALE_DECLARE(name) Command name##_command();
+RIGSCALE_COMMANDS(RIGSCALE_DECLARE)
+
+std::vector<Command> all_commands() {
+#define RIGSCALE_CALL(name) name##_command(),
+  return {RIGSCALE_COMMANDS(RIGSCALE_CALL)};
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,67 @@
+#include "cli/io/numbers.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "probes/system/text.h"
+
+namespace rigscale::cli {
+namespace {
+
+std::optional<double> typed_number(std::string_view text) {
+  const std::string bare = probes::trimmed(text);
+  return probes::to_number(bare.starts_with('+') ? bare.substr(1) : bare);
+}
+
+std::optional<double> typed_seconds(std::string_view text) {
+  if (const std::optional<double> bare = typed_number(text)) return bare;
+  static const std::map<std::string, double> kUnits{{"ms", 1e-3}, {"s", 1},    {"sec", 1},
+                                                    {"m", 60},    {"min", 60}, {"h", 3600}};
+  constexpr std::string_view kDigits = "0123456789.";
+  double seconds = 0;
+  while (!text.empty()) {
+    const std::size_t unit_at = std::min(text.find_first_not_of(kDigits), text.size());
+    const std::size_t next_at = std::min(text.find_first_of(kDigits, unit_at), text.size());
+    const std::optional<double> amount = typed_number(text.substr(0, unit_at));
+    const auto unit = kUnits.find(probes::trimmed(text.substr(unit_at, next_at - unit_at)));
+    if (!amount || unit == kUnits.end()) return std::nullopt;
+    seconds += *amount * unit->second;
+    text.remove_prefix(next_at);
+  }
+  return seconds;
+}
+
+}  // namespace
+
+double parse_number(std::string_view place, std::string_view text, double least, double most) {
+  const std::optional<double> number = typed_number(text);
+  if (number && *number >= least && *number <= most) return *number;
+  throw std::invalid_argument(fmt::format("{}: '{}' is {}.\nGive a number from {:g} to {:g}.",
+                                          place, text, number ? "out of range" : "not a number",
+                                          least, most));
+}
+
+int parse_integer(std::string_view place, std::string_view text, int least, int most) {
+  const std::optional<double> number = typed_number(text);
+  const bool whole = number && *number == std::floor(*number);
+  if (whole && *number >= least && *number <= most) return static_cast<int>(*number);
+  throw std::invalid_argument(
+      fmt::format("{}: '{}' is {}.\nGive a whole number from {} to {}.", place, text,
+                  whole ? "out of range" : "not a whole number", least, most));
+}
+
+double parse_duration(std::string_view place, std::string_view text) {
+  constexpr double kYear = 365 * 24 * 3600.0;
+  const std::optional<double> seconds = typed_seconds(text);
+  if (seconds && *seconds > 0 && *seconds <= kYear) return *seconds;
+  throw std::invalid_argument(fmt::format(
+      "{}: '{}' is not a length of time above zero and under a year.\nWrite it like 30s, 5m or 1h.",
+      place, text));
+}
+
+}  // namespace rigscale::cli

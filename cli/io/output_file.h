@@ -1,0 +1,30 @@
+// Writes files whole or not at all, and never over an input.
+//
+// A symbolic link is followed and kept. A stream (a device, a pipe, /dev/stdout or "-") cannot be
+// replaced, so it is written directly. Failures are thrown as std::invalid_argument.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rigscale::cli {
+
+struct OutputFile {
+  std::string flag;  // for messages: "--html"
+  std::filesystem::path path;
+};
+
+// Call before the work starts; it changes nothing. Throws if an output cannot be written, is one of
+// `inputs` under any name, or is named twice. With `json`, standard output is taken too.
+void check_outputs(const std::vector<OutputFile>& outputs,
+                   const std::vector<std::filesystem::path>& inputs, bool json = false);
+
+// Keeps the permissions of a file that it replaces.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+bool is_stream(const std::filesystem::path& path);
+bool is_standard_output(const std::filesystem::path& path);
+
+}  // namespace rigscale::cli
