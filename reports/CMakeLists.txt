@@ -1,6 +1,6 @@
 find_package(Boost REQUIRED)
 
 rigscale_library(rigscale_reports COLD
-  DIRS stats result analysis formats formats/html
+  DIRS stats text result analysis formats formats/html
   USES Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
 rigscale_embed(rigscale_reports FUNCTION rigscale::reports::page_assets FILES formats/html/report.css)

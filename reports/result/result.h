@@ -1,5 +1,5 @@
 // A sweep's result as every report sees it: validated once, with each absent figure an empty
-// optional. Text is valid UTF-8 but otherwise as the user wrote it; each format escapes it.
+// optional. Text is as the user wrote it; each format escapes it.
 #pragma once
 
 #include <filesystem>
@@ -27,7 +27,7 @@ struct Reading {
 enum class Status { kMeasured, kPlanned, kSkipped, kFailed };
 
 struct Point {
-  std::string rig;
+  std::size_t rig = 0;  // index into Result::rigs
   std::string workload;
   std::map<std::string, std::string> settings;  // by flag name; numbers are spelled out
   int threads = 1;
@@ -55,6 +55,7 @@ struct Point {
 
 struct Rig {
   std::string name;
+  std::string short_name;  // without its folder, where that leaves it unambiguous
   std::string workload;
   std::optional<double> nodes, edges, vertices;
   std::string motion;
@@ -71,8 +72,9 @@ struct Result {
   NamedTexts labels;
   NamedTexts tool;     // nested fields are flattened: "topology.cores"
   NamedTexts machine;  // likewise
+  std::optional<double> last_level_cache_mb;
   std::vector<std::string> warnings;
-  std::vector<Rig> rigs;
+  std::vector<Rig> rigs;  // those that the points name, in their order
   std::vector<Point> points;
 };
 
@@ -82,6 +84,11 @@ Result read_result(const std::filesystem::path& file);
 
 // "measured", "planned", "skipped" or "failed".
 const char* status_name(Status status);
+
+// Only a reading that names a source other than the model counts as measured.
+inline bool is_modelled(const Reading& reading) {
+  return reading.source.empty() || reading.source.starts_with("model");
+}
 
 // Empty if `name` is not there.
 std::string text_of(const NamedTexts& texts, const std::string& name);

@@ -1,0 +1,39 @@
+#include "reports/analysis/comparison.h"
+
+namespace rigscale::reports {
+
+Difference judge(const Estimate& speed) {
+  // A smaller difference prints as 1.00×, and is too small to act on even where it is real.
+  constexpr double kSmallestFactor = 1.005;
+  if (!speed.ci95) return Difference::kUnknown;
+  if (speed.ci95->low > 1 && speed.value > kSmallestFactor) return Difference::kFaster;
+  if (speed.ci95->high < 1 && speed.value < 1 / kSmallestFactor) return Difference::kSlower;
+  return Difference::kWithinNoise;
+}
+
+Estimate relative_speed(const Point& candidate, const Point& reference) {
+  return ratio(*reference.frame_ms, *candidate.frame_ms);
+}
+
+Estimate reciprocal(const Estimate& estimate) { return ratio({1, Interval{1, 1}}, estimate); }
+
+std::string with_interval(const Estimate& estimate, FigureFormat format) {
+  if (!estimate.ci95) return format(estimate.value) + " (no interval)";
+  return format(estimate.value) + " (95% interval " + interval_text(*estimate.ci95, format) + ")";
+}
+
+std::string difference_text(const Estimate& speed) {
+  switch (judge(speed)) {
+    case Difference::kFaster:
+      return times(speed.value) + " as fast";
+    case Difference::kSlower:
+      return times(1 / speed.value) + " as long";
+    case Difference::kWithinNoise:
+      return "within noise";
+    case Difference::kUnknown:
+      break;
+  }
+  return "no interval";
+}
+
+}  // namespace rigscale::reports

@@ -1,0 +1,33 @@
+// The one place that decides whether two points differ: only when the 95% interval of the ratio of
+// their frame times excludes 1.
+#pragma once
+
+#include <string>
+
+#include "reports/result/result.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+
+enum class Difference {
+  kFaster,
+  kSlower,
+  kWithinNoise,
+  kUnknown,  // a single run has no interval
+};
+
+// `speed` is the reference's frame time over the candidate's.
+Difference judge(const Estimate& speed);
+
+// Both points are measured.
+Estimate relative_speed(const Point& candidate, const Point& reference);
+
+Estimate reciprocal(const Estimate& estimate);
+
+// "1.85× (95% interval 1.80–1.90×)".
+std::string with_interval(const Estimate& estimate, FigureFormat format);
+
+// For a chart's label: "1.85× as fast", "2.10× as long", "within noise" or "no interval".
+std::string difference_text(const Estimate& speed);
+
+}  // namespace rigscale::reports

@@ -1,0 +1,138 @@
+#include "reports/analysis/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "reports/analysis/rules.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+namespace {
+
+// Beyond this margin, the differences that people sweep for are lost in the noise.
+constexpr double kNoisyMargin = 0.10;
+
+void add_checksum_mismatch(const Study& study, std::vector<Finding>& findings) {
+  std::map<std::string, const Point*> first_of_work;
+  for (const Point& point : study.result().points) {
+    if (point.checksum.empty()) continue;
+    std::string work = std::to_string(point.rig);
+    for (const std::string& axis : study.swept_axes()) {
+      if (changes_work(axis)) work += " " + setting(point, axis);
+    }
+    const Point* first = first_of_work.try_emplace(work, &point).first->second;
+    if (first->checksum == point.checksum) continue;
+    findings.push_back({Tone::kCaution,
+                        "Points that should compute the same poses did not: do not rely on them.",
+                        fmt::format("The checksum is {} for {}, but {} for {}.", first->checksum,
+                                    study.name(*first), point.checksum, study.name(point))});
+    return;
+  }
+}
+
+void add_unmeasured(const Result& result, std::vector<Finding>& findings) {
+  const auto count_of = [&](Status status) {
+    return std::count_if(result.points.begin(), result.points.end(),
+                         [&](const Point& point) { return point.status == status; });
+  };
+  std::vector<std::string> counts;
+  for (Status status : {Status::kFailed, Status::kSkipped, Status::kPlanned}) {
+    if (count_of(status) > 0) {
+      counts.push_back(fmt::format("{} {}", count_of(status), status_name(status)));
+    }
+  }
+  if (result.points.empty()) findings.push_back({Tone::kCaution, "This result has no points."});
+  if (counts.empty()) return;
+  findings.push_back(
+      {Tone::kCaution,
+       fmt::format("{} of {} measured: {}.", count_of(Status::kMeasured),
+                   counted(result.points.size(), "point"), listed(counts, counts.size())),
+       count_of(Status::kPlanned) > 0
+           ? "The sweep was a dry run or did not finish; --resume continues one saved with -o."
+           : "The reasons are listed with the points that were not measured."});
+}
+
+void add_noise(const Result& result, std::vector<Finding>& findings) {
+  std::size_t without_interval = 0;
+  std::size_t noisy = 0;
+  for (const Point& point : result.points) {
+    if (!point.frame_ms) continue;
+    if (!point.frame_ms->ci95) {
+      ++without_interval;
+    } else if (relative_margin(*point.frame_ms) > kNoisyMargin) {
+      ++noisy;
+    }
+  }
+  if (without_interval > 0) {
+    findings.push_back({Tone::kCaution,
+                        fmt::format("There is no interval for {}, so no difference can be judged "
+                                    "there.",
+                                    counted(without_interval, "point")),
+                        "An interval takes several runs: use --repeats 3 or more."});
+  }
+  if (noisy > 0) {
+    findings.push_back({Tone::kCaution,
+                        fmt::format("The frame time of {} is uncertain by more than {}.",
+                                    counted(noisy, "point"), percent(kNoisyMargin)),
+                        "A larger --budget, more --repeats or a quieter machine narrows it."});
+  }
+}
+
+}  // namespace
+
+std::vector<Series> comparable_series(const Study& study, std::size_t rig, const std::string& axis,
+                                      std::size_t fewest) {
+  std::vector<Series> comparable;
+  for (Series& series : study.series_along(axis)) {
+    series.points = measured_points(series);
+    if (series.rig == rig && series.points.size() >= fewest) comparable.push_back(series);
+  }
+  std::stable_sort(comparable.begin(), comparable.end(), [](const Series& a, const Series& b) {
+    return a.points.back()->threads > b.points.back()->threads;
+  });
+  return comparable;
+}
+
+std::string subject(const Study& study, const Series& series) {
+  const std::string& name = study.result().rigs[series.rig].short_name;
+  return series.conditions.empty() ? name : fmt::format("{} ({})", name, series.conditions);
+}
+
+std::vector<Finding> rig_findings(const Study& study, std::size_t rig) {
+  std::vector<Finding> findings;
+  for (const auto rule : {add_frame_rate, add_scaling, add_axis_effects, add_memory_wall}) {
+    rule(study, rig, findings);
+  }
+  const Rig& details = study.result().rigs[rig];
+  if (!findings.empty() && details.motion == "seeded") {
+    findings.push_back({Tone::kNeutral,
+                        details.short_name + " has no animation, so it was given seeded motion.",
+                        "The motion is the same on every machine; a real shot may move less."});
+  }
+  return findings;
+}
+
+std::vector<Finding> trust_findings(const Study& study) {
+  std::vector<Finding> findings;
+  add_checksum_mismatch(study, findings);
+  add_unmeasured(study.result(), findings);
+  add_noise(study.result(), findings);
+  return findings;
+}
+
+std::vector<std::string> all_warnings(const Result& result) {
+  std::vector<std::string> warnings = result.warnings;
+  for (const Rig& rig : result.rigs) {
+    for (const std::string& warning : rig.warnings) {
+      const auto repeats = [&](const std::string& known) { return known.ends_with(warning); };
+      if (std::none_of(result.warnings.begin(), result.warnings.end(), repeats)) {
+        warnings.push_back(rig.short_name + ": " + warning);
+      }
+    }
+  }
+  return warnings;
+}
+
+}  // namespace rigscale::reports

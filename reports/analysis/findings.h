@@ -1,0 +1,34 @@
+// Says in plain words what a result shows. No finding claims a difference that the intervals do not
+// support. Findings are unescaped text.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/analysis/series.h"
+
+namespace rigscale::reports {
+
+// The rate at which an animator can still interact, and that of film playback.
+constexpr double kInteractiveFps = 10;
+constexpr double kFilmFps = 24;
+
+enum class Tone { kGood, kNeutral, kCaution };
+
+struct Finding {
+  Tone tone = Tone::kNeutral;
+  std::string headline;  // one sentence that stands alone
+  std::string evidence;  // the figures behind it; may be empty
+};
+
+// Frame rate, scaling, clock, each swept axis and memory, for one rig. Empty if none of its points
+// is measured.
+std::vector<Finding> rig_findings(const Study& study, std::size_t rig);
+
+// What limits trust in the whole result: differing checksums, points without figures, noise.
+std::vector<Finding> trust_findings(const Study& study);
+
+// The result's and the rigs' warnings, without repeats.
+std::vector<std::string> all_warnings(const Result& result);
+
+}  // namespace rigscale::reports

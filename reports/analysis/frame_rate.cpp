@@ -1,0 +1,84 @@
+// Is the rig fast enough to animate with, and to play back?
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/analysis/comparison.h"
+#include "reports/analysis/rules.h"
+
+namespace rigscale::reports {
+namespace {
+
+std::pair<Tone, std::string> verdict(const Estimate& frame_ms) {
+  const Interval range = frame_ms.ci95.value_or(Interval{frame_ms.value, frame_ms.value});
+  constexpr double kFilmMs = 1000 / kFilmFps;
+  constexpr double kInteractiveMs = 1000 / kInteractiveFps;
+  if (range.high <= kFilmMs) return {Tone::kGood, "fast enough for 24 fps playback"};
+  if (range.low > kInteractiveMs) return {Tone::kCaution, "below the 10 fps that posing needs"};
+  if (range.low <= kFilmMs) return {Tone::kNeutral, "too uncertain to call against 24 fps"};
+  if (range.high > kInteractiveMs) {
+    return {Tone::kCaution, "short of 24 fps playback and too uncertain to call against 10 fps"};
+  }
+  return {Tone::kNeutral, "enough for posing (10 fps) but short of 24 fps playback"};
+}
+
+// A lighter scene is no faster way to run this one, so only the first work swept is a candidate.
+std::vector<const Point*> candidates(const Study& study, std::size_t rig) {
+  std::vector<const Point*> points;
+  for (const Point& point : study.result().points) {
+    if (point.rig != rig || !point.frame_ms) continue;
+    const auto other_work = [&](const std::string& axis) {
+      return changes_work(axis) && setting(point, axis) != setting(*points.front(), axis);
+    };
+    const std::vector<std::string>& axes = study.swept_axes();
+    if (points.empty() || std::none_of(axes.begin(), axes.end(), other_work)) {
+      points.push_back(&point);
+    }
+  }
+  return points;
+}
+
+// Settings that were not swept but change what the frame rate means.
+std::string unusual_work(const Study& study, const Point& point) {
+  const NamedTexts usual = {{"characters", "1"}, {"resolution", "1"}, {"scenario", "playback"}};
+  std::string text;
+  for (const auto& [axis, value] : usual) {
+    const std::string actual = setting(point, axis);
+    if (!study.is_swept(axis) && !actual.empty() && actual != value) {
+      text += ", " + setting_text(point, axis);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  const std::vector<const Point*> points = candidates(study, rig);
+  if (points.empty()) return;
+  const Point& best = **std::min_element(points.begin(), points.end(), [](auto* a, auto* b) {
+    return a->frame_ms->value < b->frame_ms->value;
+  });
+
+  const std::string others = study.conditions(best, "threads");
+  std::string evidence =
+      fmt::format("{} is {}, with {}{}{}{}.",
+                  points.size() > 1 ? "The lowest median frame" : "The median frame",
+                  with_interval(*best.frame_ms, milliseconds), setting_text(best, "threads"),
+                  others.empty() ? "" : ", ", others, unusual_work(study, best));
+  auto [tone, meaning] = verdict(*best.frame_ms);
+  if (best.p99_ms) {
+    evidence += fmt::format(" One frame in 100 takes {} or more.", milliseconds(*best.p99_ms));
+    if (tone == Tone::kGood && *best.p99_ms > 1000 / kFilmFps) {
+      tone = Tone::kNeutral;
+      meaning += ", though its slowest frames miss it";
+    }
+  }
+  findings.push_back(
+      {tone,
+       fmt::format("{} evaluates at {}{} fps, {}.", study.result().rigs[rig].short_name,
+                   points.size() > 1 ? "up to " : "", figure(1000 / best.frame_ms->value), meaning),
+       evidence});
+}
+
+}  // namespace rigscale::reports

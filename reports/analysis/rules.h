@@ -1,0 +1,25 @@
+// The rules behind rig_findings, one file each. A rule with nothing to say adds nothing.
+#pragma once
+
+#include "reports/analysis/findings.h"
+
+namespace rigscale::reports {
+
+void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+
+// The efficiency from which a rig is said to scale well.
+constexpr double kGoodEfficiency = 0.8;
+
+// The rig's series along `axis` with at least `fewest` measured points, less their other points.
+// The first is the one to quote: most threads, then the first value of every other axis. It is
+// chosen without looking at times, since the best of many noisy differences is rarely real.
+std::vector<Series> comparable_series(const Study& study, std::size_t rig, const std::string& axis,
+                                      std::size_t fewest);
+
+// "hero" or "hero (simd=scalar)".
+std::string subject(const Study& study, const Series& series);
+
+}  // namespace rigscale::reports

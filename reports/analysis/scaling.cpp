@@ -1,0 +1,146 @@
+// What do more threads buy, where do they stop helping, and how much of the loss is the clock?
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/analysis/comparison.h"
+#include "reports/analysis/rules.h"
+
+namespace rigscale::reports {
+namespace {
+
+// A smaller correction is within the error of the clock readings themselves.
+constexpr double kNotableClockShare = 0.04;
+
+// Prefers the saved speed-up, so that the words agree with the table.
+Estimate gain(const Point& point, const Point& fewest) {
+  return fewest.threads == 1 && point.speedup ? *point.speedup : relative_speed(point, fewest);
+}
+
+std::string spread_over_settings(const std::vector<Series>& all) {
+  const Series& quoted = all.front();
+  std::vector<double> gains;
+  for (const Series& series : all) {
+    if (series.points.front()->threads == quoted.points.front()->threads &&
+        series.points.back()->threads == quoted.points.back()->threads) {
+      gains.push_back(gain(*series.points.back(), *series.points.front()).value);
+    }
+  }
+  if (gains.size() < 2) return "";
+  const auto [low, high] = std::minmax_element(gains.begin(), gains.end());
+  return fmt::format(" Over all {} combinations of the other settings it ranges from {} to {}.",
+                     gains.size(), times(*low), times(*high));
+}
+
+Finding overall_gain(const std::string& who, const Point& fewest, const Point& most) {
+  const Estimate speed = gain(most, fewest);
+  const double ideal = static_cast<double>(most.threads) / fewest.threads;
+  const Estimate share = scaled(speed, 1 / ideal);
+  const std::string step = fmt::format("on {} threads", most.threads);
+  const std::string base = fewest.threads == 1 ? "one" : std::to_string(fewest.threads);
+
+  Finding finding;
+  finding.evidence =
+      fmt::format("A frame goes from {} to {} ms, a factor of {}.", figure(fewest.frame_ms->value),
+                  figure(most.frame_ms->value), with_interval(speed, times));
+  switch (judge(speed)) {
+    case Difference::kFaster:
+      finding.tone = share.ci95->low >= kGoodEfficiency   ? Tone::kGood
+                     : share.ci95->high < kGoodEfficiency ? Tone::kCaution
+                                                          : Tone::kNeutral;
+      finding.headline = fmt::format("{} is {} as fast {} as on {}: {} of ideal scaling.", who,
+                                     times(speed.value), step, base, percent(share.value));
+      break;
+    case Difference::kSlower:
+      finding.tone = Tone::kCaution;
+      finding.headline =
+          fmt::format("{} takes {} as long {} as on {}.", who, times(1 / speed.value), step, base);
+      break;
+    case Difference::kWithinNoise:
+      // A wide interval shows neither a gain nor its absence.
+      finding.headline =
+          share.ci95->high >= kGoodEfficiency
+              ? fmt::format("The runs of {} are too noisy to show what {} threads gain over {}.",
+                            who, most.threads, base)
+              : fmt::format("{} is not measurably faster {} than on {}.", who, step, base);
+      break;
+    case Difference::kUnknown:
+      finding.headline = fmt::format(
+          "Whether {} gains from {} threads cannot be judged from "
+          "single runs.",
+          who, most.threads);
+  }
+  return finding;
+}
+
+// The knee is the first count that no larger one beats.
+void add_knee(const std::string& who, const std::vector<const Point*>& points,
+              std::vector<Finding>& findings) {
+  for (auto knee = points.begin(); knee + 1 != points.end(); ++knee) {
+    const auto may_be_faster = [&](const Point* later) {
+      const Estimate speed = relative_speed(*later, **knee);
+      const double ideal = static_cast<double>(later->threads) / (*knee)->threads;
+      return judge(speed) == Difference::kFaster || !speed.ci95 ||
+             speed.ci95->high >= 1 + (ideal - 1) / 2;  // half the ideal gain is not ruled out
+    };
+    if (may_be_faster(points.back()) || std::any_of(knee + 1, points.end(), may_be_faster))
+      continue;
+    if (knee == points.begin()) return;  // the overall finding has said so
+
+    const Estimate last = relative_speed(*points.back(), **knee);
+    findings.push_back(
+        {Tone::kCaution,
+         fmt::format("{} stops gaining at {} threads{}.", who, (*knee)->threads,
+                     judge(last) == Difference::kSlower
+                         ? fmt::format(", and is slower on {}", points.back()->threads)
+                         : ""),
+         fmt::format("No larger count is measurably faster. On {} threads its speed is {} of that "
+                     "on {}.",
+                     points.back()->threads, with_interval(last, times), (*knee)->threads)});
+    return;
+  }
+}
+
+void add_clock(const std::string& who, const Point& fewest, const Point& most,
+               std::vector<Finding>& findings) {
+  if (!most.efficiency || !most.efficiency->ci95 || !most.efficiency_clock_corrected) return;
+  const double apparent = most.efficiency->value;
+  const double corrected = *most.efficiency_clock_corrected;
+  const Interval noise = *most.efficiency->ci95;
+  if (corrected >= noise.low && corrected <= noise.high) return;
+  if (std::abs(corrected / apparent - 1) < kNotableClockShare) return;
+
+  Finding finding{Tone::kNeutral,
+                  fmt::format("Corrected for the clock, {} scales at {} on {} threads, against an "
+                              "apparent {}.",
+                              who, percent(corrected), most.threads, percent(apparent))};
+  if (fewest.clock_ghz.value && most.clock_ghz.value) {
+    finding.evidence = fmt::format(
+        "The cores read {} GHz with {} and {} GHz with {}{}.", figure(*fewest.clock_ghz.value),
+        counted(fewest.threads, "thread"), figure(*most.clock_ghz.value), most.threads,
+        most.clock_ghz.source.empty() ? "" : " (source: " + most.clock_ghz.source + ")");
+  }
+  findings.push_back(finding);
+}
+
+}  // namespace
+
+void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  std::vector<Series> all = comparable_series(study, rig, "threads", 2);
+  if (all.empty()) return;
+
+  // Settings that use one thread by design say nothing about how the rig scales.
+  std::stable_partition(all.begin(), all.end(), [](const Series& series) {
+    const Point& point = *series.points.front();
+    return setting(point, "scheduler") != "serial" && setting(point, "threading") != "none";
+  });
+  const std::vector<const Point*>& points = all.front().points;
+  const std::string who = subject(study, all.front());
+  findings.push_back(overall_gain(who, *points.front(), *points.back()));
+  findings.back().evidence += spread_over_settings(all);
+  add_knee(who, points, findings);
+  add_clock(who, *points.front(), *points.back(), findings);
+}
+
+}  // namespace rigscale::reports

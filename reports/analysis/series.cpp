@@ -1,0 +1,88 @@
+#include "reports/analysis/series.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+
+Study::Study(const Result& result) : result_(&result) {
+  std::set<std::string> names;
+  for (const Point& point : result.points) {
+    for (const auto& entry : point.settings) names.insert(entry.first);
+  }
+  if (names.erase("threads") > 0) axes_.emplace_back("threads");
+  axes_.insert(axes_.end(), names.begin(), names.end());
+
+  for (const std::string& axis : axes_) {
+    const std::string first = setting(result.points.front(), axis);
+    const auto differs = [&](const Point& point) { return setting(point, axis) != first; };
+    if (std::any_of(result.points.begin(), result.points.end(), differs)) swept_.push_back(axis);
+  }
+}
+
+bool Study::is_swept(const std::string& axis) const {
+  return std::find(swept_.begin(), swept_.end(), axis) != swept_.end();
+}
+
+std::vector<Series> Study::series_along(const std::string& axis) const {
+  std::vector<Series> all;
+  std::map<std::vector<std::string>, std::size_t> index_of;
+  std::map<std::vector<std::string>, int> repeats;
+  for (const Point& point : result_->points) {
+    std::vector<std::string> key = {std::to_string(point.rig)};
+    for (const std::string& other : swept_)
+      key.push_back(other == axis ? "" : setting(point, other));
+
+    // A rig given twice repeats its settings; each repeat makes a series of its own.
+    std::vector<std::string> identity = key;
+    identity.push_back(setting(point, axis));
+    key.push_back(std::to_string(repeats[identity]++));
+
+    const auto [entry, is_new] = index_of.try_emplace(key, all.size());
+    if (is_new) all.push_back({point.rig, conditions(point, axis)});
+    all[entry->second].points.push_back(&point);
+  }
+  for (Series& series : all) {
+    std::stable_sort(series.points.begin(), series.points.end(),
+                     [](const Point* a, const Point* b) { return a->threads < b->threads; });
+  }
+  return all;
+}
+
+std::string Study::conditions(const Point& point, const std::string& except) const {
+  std::vector<std::string> settings;
+  for (const std::string& axis : swept_) {
+    if (axis != except) settings.push_back(setting_text(point, axis));
+  }
+  return joined(settings, ", ");
+}
+
+std::string Study::name(const Point& point) const {
+  return name(Series{point.rig, conditions(point)});
+}
+
+std::string Study::name(const Series& series) const {
+  return result_->rigs[series.rig].short_name + (series.conditions.empty() ? "" : ", ") +
+         series.conditions;
+}
+
+std::string setting_text(const Point& point, const std::string& axis) {
+  return axis == "threads" ? counted(point.threads, "thread") : axis + "=" + setting(point, axis);
+}
+
+bool changes_work(const std::string& axis) {
+  return axis == "characters" || axis == "resolution" || axis == "scenario";
+}
+
+std::vector<const Point*> measured_points(const Series& series) {
+  std::vector<const Point*> measured;
+  for (const Point* point : series.points) {
+    if (point->frame_ms) measured.push_back(point);
+  }
+  return measured;
+}
+
+}  // namespace rigscale::reports

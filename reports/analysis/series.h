@@ -1,0 +1,54 @@
+// Sorts a result's points into comparable sets and names them. Everything here points into the
+// result, which must outlive it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/result/result.h"
+
+namespace rigscale::reports {
+
+// Points of one rig that differ in one axis and nothing else.
+struct Series {
+  std::size_t rig = 0;
+  std::string conditions;            // the other swept settings, in words; may be empty
+  std::vector<const Point*> points;  // of any status; by thread count, or else in the sweep's order
+};
+
+class Study {
+ public:
+  explicit Study(const Result& result);
+
+  const Result& result() const { return *result_; }
+
+  // Every axis, threads first, and those with more than one value.
+  const std::vector<std::string>& axes() const { return axes_; }
+  const std::vector<std::string>& swept_axes() const { return swept_; }
+  bool is_swept(const std::string& axis) const;
+
+  // Each point is in exactly one of the series.
+  std::vector<Series> series_along(const std::string& axis) const;
+
+  // "2 threads, simd=scalar": the swept settings, less the axis `except`.
+  std::string conditions(const Point& point, const std::string& except = "") const;
+
+  // "hero, 2 threads, simd=scalar".
+  std::string name(const Point& point) const;
+  std::string name(const Series& series) const;
+
+ private:
+  const Result* result_;
+  std::vector<std::string> axes_;
+  std::vector<std::string> swept_;
+};
+
+// "2 threads" or "simd=scalar".
+std::string setting_text(const Point& point, const std::string& axis);
+
+// Whether the axis changes what is computed, and not just how.
+bool changes_work(const std::string& axis);
+
+std::vector<const Point*> measured_points(const Series& series);
+
+}  // namespace rigscale::reports

@@ -1,0 +1,23 @@
+// The page's building blocks. Headings and captions are unescaped text; bodies are HTML. A block
+// with an empty body is left out.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace rigscale::reports {
+
+std::string element(std::string_view tag, std::string_view classes, const std::string& body);
+
+std::string html_section(std::string_view heading, std::string_view caption,
+                         const std::string& body);
+
+// Closed until the reader opens it, which takes no script.
+std::string folded(std::string_view summary, const std::string& body);
+
+// The first `shown` blocks in a container of the given class, and the others folded away.
+std::string first_few(std::span<const std::string> blocks, std::size_t shown,
+                      std::string_view classes, std::string_view noun);
+
+}  // namespace rigscale::reports

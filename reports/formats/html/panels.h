@@ -1,0 +1,20 @@
+// The charted sections of a result's page. Each is empty when the result has nothing for it.
+#pragma once
+
+#include <string>
+
+#include "reports/analysis/series.h"
+
+namespace rigscale::reports {
+
+// Speed-up and efficiency, with their clock-corrected forms beside them.
+std::string scaling_panel(const Study& study);
+
+std::string distribution_panel(const Study& study);
+
+// One panel for each swept axis that scaling_panel does not cover.
+std::string axis_panels(const Study& study);
+
+std::string bandwidth_panel(const Study& study);
+
+}  // namespace rigscale::reports

@@ -1,0 +1,51 @@
+#include <fmt/format.h>
+
+#include "reports/analysis/findings.h"
+#include "reports/formats/content.h"
+#include "reports/formats/formats.h"
+#include "reports/text/escape.h"
+
+namespace rigscale::reports {
+namespace {
+
+std::string styled(const std::string& text, const char* code, bool colour) {
+  return colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : text;
+}
+
+std::string finding_lines(const std::vector<Finding>& findings, bool colour) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    const std::string mark = finding.tone == Tone::kCaution ? styled("!", "1;33", colour)
+                             : finding.tone == Tone::kGood  ? styled("*", "32", colour)
+                                                            : "*";
+    text += fmt::format("{} {}\n", mark, printable(finding.headline));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_table(const Result& result, bool colour) {
+  const Study study(result);
+  std::string text = terminal_table(points_table(study));
+  if (const std::size_t end = text.find('\n'); end != std::string::npos) {
+    text.replace(0, end, styled(text.substr(0, end), "1", colour));
+  }
+
+  std::string remarks;
+  for (const Remark& remark : unmeasured_points(study)) {
+    remarks += printable(remark.subject + " " + remark.text) + "\n";
+  }
+  for (const Remark& remark : setting_notes(study)) {
+    remarks += printable(remark.subject + ": " + remark.text) + "\n";
+  }
+  if (!remarks.empty()) text += "\n" + remarks;
+
+  text += "\n";
+  for (std::size_t rig = 0; rig < result.rigs.size(); ++rig) {
+    text += finding_lines(rig_findings(study, rig), colour);
+  }
+  return text + finding_lines(trust_findings(study), colour);
+}
+
+}  // namespace rigscale::reports

@@ -1,0 +1,98 @@
+#include "reports/result/field.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "reports/text/escape.h"
+
+namespace rigscale::reports {
+namespace {
+
+// No real figure is larger, and products of such figures stay finite.
+constexpr double kLargestNumber = 1e20;
+
+}  // namespace
+
+Field::Field(const nlohmann::json& document, const std::string& source)
+    : Field(&document, &source, "") {}
+
+Field::Field(const nlohmann::json* value, const std::string* source, std::string path)
+    : value_(value), source_(source), path_(std::move(path)) {}
+
+bool Field::present() const { return value_ != nullptr && !value_->is_null(); }
+bool Field::is_number() const { return present() && value_->is_number(); }
+bool Field::is_text() const { return present() && value_->is_string(); }
+bool Field::is_array() const { return present() && value_->is_array(); }
+bool Field::is_object() const { return present() && value_->is_object(); }
+
+Field Field::operator[](const std::string& name) const {
+  if (present() && !is_object()) reject("an object");
+  const bool found = present() && value_->contains(name);
+  return {found ? &value_->at(name) : nullptr, source_, path_.empty() ? name : path_ + "." + name};
+}
+
+std::vector<Field> Field::items() const {
+  if (!present()) return {};
+  if (!is_array()) reject("an array");
+  std::vector<Field> fields;
+  fields.reserve(value_->size());
+  for (const nlohmann::json& item : *value_) {
+    fields.push_back({&item, source_, fmt::format("{}[{}]", path_, fields.size())});
+  }
+  return fields;
+}
+
+std::vector<std::pair<std::string, Field>> Field::members() const {
+  if (!present()) return {};
+  if (!is_object()) reject("an object");
+  std::vector<std::pair<std::string, Field>> fields;
+  for (const auto& member : value_->items()) {
+    fields.emplace_back(member.key(), (*this)[member.key()]);
+  }
+  return fields;
+}
+
+std::optional<double> Field::number() const {
+  if (!present()) return std::nullopt;
+  if (!is_number()) reject("a number");
+  const auto value = value_->get<double>();
+  if (!std::isfinite(value)) return std::nullopt;  // a file would hold null in its place
+  if (std::abs(value) > kLargestNumber) reject("a number of plausible size");
+  return value;
+}
+
+std::string Field::text() const {
+  if (!present()) return "";
+  if (!is_text()) reject("a string");
+  return value_->get<std::string>();
+}
+
+std::vector<std::string> Field::texts() const {
+  std::vector<std::string> all;
+  for (const Field& item : items()) all.push_back(item.text());
+  return all;
+}
+
+std::string Field::spelled() const {
+  if (!present() || is_text()) return text();
+  if (value_->is_boolean()) return value_->get<bool>() ? "yes" : "no";
+  if (!is_number()) reject("a string or a number");
+  return fmt::format("{:.15g}", value_->get<double>());
+}
+
+void Field::reject(const std::string& expected) const {
+  std::string found = "missing";
+  if (value_ != nullptr && value_->is_structured()) {
+    found = fmt::format("an {}", value_->type_name());
+  } else if (value_ != nullptr) {
+    found = elide(value_->dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), 60);
+  }
+  throw std::invalid_argument(
+      fmt::format("{}: {} is {}, but should be {}.\nThe file is damaged; run the sweep again.",
+                  printable(*source_), elide(path_, 100), found, expected));
+}
+
+}  // namespace rigscale::reports

@@ -1,0 +1,38 @@
+// Spells numbers and lists for people. CSV, which is for programs, keeps full precision instead.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "reports/stats/stats.h"
+
+namespace rigscale::reports {
+
+using FigureFormat = std::string (*)(double);
+
+// Three significant digits or a whole number, never an exponent: 0.0123, 41.7, 12,345.
+std::string figure(double value);
+
+// Like figure, but a whole number has no decimals: 0, 7, 0.250.
+std::string amount(double value);
+
+std::string milliseconds(double time_ms);
+std::string times(double factor);   // 1.85×
+std::string percent(double share);  // 92%
+
+// "1.80–1.90×": the unit that `format` appends is written once.
+std::string interval_text(const Interval& interval, FigureFormat format);
+
+// "1 thread", "2 threads".
+std::string counted(std::size_t count, std::string_view noun);
+
+std::string joined(std::span<const std::string> items, std::string_view separator);
+
+// "a, b and c"; beyond `limit` items, "a, b and 7 more".
+std::string listed(std::span<const std::string> items, std::size_t limit);
+
+// "0-3,8", in the given order.
+std::string cpu_list(std::span<const int> cpus);
+
+}  // namespace rigscale::reports
