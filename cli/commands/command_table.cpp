@@ -4,6 +4,7 @@
 // One line per command: COMMAND(name) stands for name_command(), defined in name.cpp.
 // clang-format off
 #define RIGSCALE_COMMANDS(COMMAND) \
+  COMMAND(report) \
   /* end of the list */
 // clang-format on
 

@@ -82,6 +82,11 @@ void add_noise(const Result& result, std::vector<Finding>& findings) {
 
 }  // namespace
 
+const char* tone_name(Tone tone) {
+  constexpr const char* kNames[] = {"good", "neutral", "caution"};
+  return kNames[static_cast<int>(tone)];
+}
+
 std::vector<Series> comparable_series(const Study& study, std::size_t rig, const std::string& axis,
                                       std::size_t fewest) {
   std::vector<Series> comparable;

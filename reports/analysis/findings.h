@@ -15,6 +15,9 @@ constexpr double kFilmFps = 24;
 
 enum class Tone { kGood, kNeutral, kCaution };
 
+// "good", "neutral" or "caution".
+const char* tone_name(Tone tone);
+
 struct Finding {
   Tone tone = Tone::kNeutral;
   std::string headline;  // one sentence that stands alone

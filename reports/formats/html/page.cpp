@@ -20,10 +20,7 @@ constexpr std::size_t kWarningsShown = 4;
 constexpr std::size_t kLongestOpenTable = 40;
 
 std::string finding_html(const Finding& finding) {
-  const char* tone = finding.tone == Tone::kGood      ? "finding good"
-                     : finding.tone == Tone::kCaution ? "finding caution"
-                                                      : "finding";
-  return element("div", tone,
+  return element("div", fmt::format("finding {}", tone_name(finding.tone)),
                  element("p", "headline", html_text(finding.headline)) +
                      element("p", "evidence", html_text(finding.evidence)));
 }

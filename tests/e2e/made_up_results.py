@@ -1,0 +1,59 @@
+"""Seeded sweep results of any shape, for machines and failures that a test cannot produce."""
+
+import itertools
+import random
+import statistics
+
+
+def measured_point(rig, settings, frame_ms, one_thread_ms, generator):
+    """A point of three runs around `frame_ms`, on a machine whose clock drops under load."""
+    runs = []
+    for _ in range(3):
+        level = frame_ms * generator.lognormvariate(0, 0.01)
+        runs.append([level * (0.97 + generator.expovariate(20)) for _ in range(20)])
+    frames = sorted(itertools.chain(*runs))
+    median = statistics.median(frames)
+    threads = settings["threads"]
+    speedup = one_thread_ms / median if threads > 1 else 1
+    clock = 3.0 + 0.6 / threads
+    return {
+        "rig": rig, "workload": "0123456789abcdef", "settings": settings, "status": "measured",
+        "reason": None, "cpus": list(range(threads)), "observed": {"smt_active": False},
+        "frame_ms": {"median": median, "p95": frames[-3], "p99": frames[-1],
+                     "ci95": [median * 0.97, median * 1.03]},
+        "runs_ms": runs, "fps": 1000 / median, "speedup": speedup, "efficiency": speedup / threads,
+        "speedup_clock_corrected": speedup * 3.6 / clock,
+        "efficiency_clock_corrected": speedup * 3.6 / clock / threads,
+        "clock_ghz": {"value": clock, "source": "papi"}, "checksum": "feed", "peak_rss_mb": 412.5,
+        "load_ms": 812.0, "compile_ms": 96.0, "plan_miss_ms": 1.25, "nodes_evaluated": 150000,
+        "bandwidth": {"value": 400 / median, "source": "modelled",
+                      "ceiling_gb_s": min(12.0 * threads, 48.0)},
+        "counters": {"cpu_time": {"value": median * threads, "unit": "ms", "source": "kernel"},
+                     "cycles": {"value": None, "source": "papi", "reason": "no PMU in this guest"}}}
+
+
+def result(rigs=("hero",), threads=(1, 2), hostname="studio-17", **axes):
+    """Later rigs are faster, and later values of each axis in `axes` are slower."""
+    generator = random.Random(1)
+    points = []
+    for index, rig in enumerate(rigs):
+        for values in itertools.product(*map(enumerate, axes.values())):
+            one_thread_ms = 120 / 8**index * (1 + sum(0.4 * rank for rank, _ in values))
+            for count in threads:
+                settings = {"threads": count, **dict(zip(axes, (value for _, value in values)))}
+                serial = 0.05 + 0.05 * index + sum(0.02 * rank for rank, _ in values)
+                frame_ms = one_thread_ms * (serial + (1 - serial) / count)
+                points.append(measured_point(rig, settings, frame_ms, one_thread_ms, generator))
+                if 1 not in threads:
+                    points[-1].update(speedup=None, efficiency=None, speedup_clock_corrected=None,
+                                      efficiency_clock_corrected=None)
+    return {"format": "rigscale-sweep", "version": 1, "tool": {"version": "0.1.0"},
+            "command": ["rigscale", "sweep", *rigs], "started": "2024-03-01T09:30:00Z",
+            "machine": {"hostname": hostname, "cpu_model": "Example CPU @ 3.0 GHz",
+                        "topology": {"packages": 1, "cores": max(threads)}},
+            "points": points}
+
+
+def without_figures(point, status, reason):
+    kept = {key: point[key] for key in ("rig", "workload", "settings")}
+    return {**kept, "status": status, "reason": reason, "frame_ms": None, "runs_ms": []}

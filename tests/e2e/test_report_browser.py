@@ -1,0 +1,67 @@
+"""The HTML report as headless Chromium lays it out."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from made_up_results import result
+from support import CommandTest
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+DARK = "--blink-settings=preferredColorScheme=0"
+SCHEDULERS = ["compiled", "serial", "pull", "tasks", "flow-graph"]
+
+
+@unittest.skipUnless(CHROMIUM, "chromium is not installed")
+class BrowserTest(CommandTest):
+    def page(self, *documents):
+        files = [self.folder / f"{i}.json" for i in range(len(documents))]
+        for file, document in zip(files, documents):
+            file.write_text(json.dumps(document))
+        return self.rigscale("report", *files, "--html", "-").stdout
+
+    def browse(self, page, *flags, width=1280):
+        file = self.folder / "page.html"
+        file.write_text(page, encoding="utf-8")
+        return subprocess.run(
+            [CHROMIUM, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+             "--disable-background-networking", "--disable-component-update", "--disable-sync",
+             "--disable-dev-shm-usage", f"--user-data-dir={self.folder / 'profile'}",
+             f"--window-size={width},2000", *(["--no-sandbox"] if os.geteuid() == 0 else []),
+             *flags, file.as_uri()],
+            capture_output=True, encoding="utf-8", timeout=300, check=True).stdout
+
+    def readable(self, page, *flags, **options):
+        """Asserts that no chart text is cut off, faint or overlapping. Returns what it saw."""
+        script = Path(__file__).with_name("report_layout.js").read_text()
+        probed = page.replace("</body>", f"<script>{script}</script></body>")
+        dom = self.browse(probed, "--dump-dom", *flags, **options)
+        seen = json.loads(html.unescape(re.search(r"<body>(\{.*\})", dom)[1]))
+        self.assertEqual(seen["faults"], [])
+        return seen
+
+    def test_few_points_in_light_and_dark(self):
+        page = self.page(result(threads=[1]), result(), result(rigs=["a" * 90, "狐"], threads=[2]),
+                         result(threads=[1, 2, 4], scheduler=SCHEDULERS, simd=["best", "scalar"]))
+        self.assertFalse(self.readable(page)["dark"])
+        self.assertTrue(self.readable(page, DARK, width=600)["dark"])
+
+    def test_five_hundred_points_stay_readable_and_short(self):
+        wide = result(rigs="abcde", threads=range(1, 11), scheduler=SCHEDULERS, smt=["on", "off"])
+        seen = self.readable(self.page(wide, result(threads=range(1, 501))))
+        self.assertGreater(seen["charts"], 100)
+        self.assertLess(seen["openHeight"], 20000)
+
+    def test_blocking_scripts_changes_nothing(self):
+        page = self.page(result())
+        policy = '<meta http-equiv="Content-Security-Policy" content="script-src \'none\'">'
+        pictures = []
+        for variant in page, page.replace("<head>", "<head>" + policy), "<!DOCTYPE html>":
+            self.browse(variant, f"--screenshot={self.folder / 'page.png'}")
+            pictures.append((self.folder / "page.png").read_bytes())
+        self.assertTrue(pictures[0] == pictures[1] != pictures[2])

@@ -1,0 +1,1 @@
+rigscale_test(reports_test DIRS . USES rigscale_reports)
