@@ -33,3 +33,7 @@ if(RIGSCALE_TESTS OR RIGSCALE_BENCHMARKS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(NOT RIGSCALE_ENGINE_ONLY)
+  include(cmake/package.cmake)
+endif()

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds build/rigscale and runs it in the caller's directory. Only
+# rigscale itself writes to standard output.
+#
+#   scripts/run.sh [ARGUMENT...]     (default: a short sweep with an HTML report)
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+
+# Decides only whether progress is shown; the build tool decides what to rebuild.
+looks_current() {
+  [[ -x $build/rigscale &&
+    -z $(find "$root"/{cli,engine,probes,reports,rigs} -type f -newer "$build/rigscale" -print -quit) ]]
+}
+
+prepare() {
+  # Scripts started together take turns, so that none runs a half-linked binary.
+  flock 9
+  "$root/scripts/setup.sh" run || say "building with what is installed."
+  is_configured || configure -DRIGSCALE_TESTS=OFF || return
+  if looks_current; then
+    build_target rigscale -- --quiet
+  else
+    build_target rigscale
+  fi
+}
+
+if ! prepare 9<"$root/CMakeLists.txt"; then
+  say "the build failed; the cause is above."
+  exit 3
+fi
+
+(($# > 0)) || set -- sweep biped hero --budget 20s --html rigscale-report.html
+exec "$build/rigscale" "$@"

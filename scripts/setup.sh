@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing, as root or through sudo. Silent if none is.
+#
+#   scripts/setup.sh [run|test|bench|lint]...     (default: run)
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+
+# Every group includes what it takes to build and run rigscale.
+packages=(
+  g++ cmake ninja-build pkgconf
+  libboost-math-dev libcli11-dev libdraco-dev libfmt-dev libhwloc-dev libhwy-dev
+  libmeshoptimizer-dev libpapi-dev libtbb-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
+  libjemalloc2 libmimalloc2.0
+)
+for group in "$@"; do
+  case $group in
+    run) ;;
+    test)
+      packages+=(libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema)
+      packages+=(chromium fonts-dejavu-core dpkg-dev file likwid qemu-system-x86 xz-utils)
+      ;;
+    bench) packages+=(libbenchmark-dev) ;;
+    lint) packages+=(clang-format clang-tidy flake8 git jq shellcheck) ;;
+    *)
+      say "setup.sh has no group '$group'. Choose from run, test, bench and lint."
+      exit 2
+      ;;
+  esac
+done
+
+if ! command -v apt-get >/dev/null; then
+  is_configured || say "this is not Debian. Install the equivalents of: ${packages[*]}"
+  exit 0
+fi
+
+# dpkg-query fails if it has never heard of one of the names, but still lists the others.
+installed=$(dpkg-query --show --showformat='${Package} ${db:Status-Status}\n' "${packages[@]}" \
+  2>/dev/null || true)
+missing=()
+for package in "${packages[@]}"; do
+  grep -qxF "$package installed" <<<"$installed" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+apt_get=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+((EUID == 0)) || apt_get=(sudo "${apt_get[@]}")
+
+install_missing() {
+  command -v "${apt_get[0]}" >/dev/null || return 1
+  # One unreachable source fails the update, though the packages may well come from another.
+  "${apt_get[@]}" update || say "apt-get update failed; trying with the lists at hand."
+  "${apt_get[@]}" install --yes --no-install-recommends "${missing[@]}"
+}
+
+say "installing ${missing[*]}"
+if ! install_missing </dev/null >&2; then
+  say "could not install them. As root, run: apt-get install ${missing[*]}"
+  exit 3
+fi
