@@ -24,7 +24,7 @@ void add_checksum_mismatch(const Study& study, std::vector<Finding>& findings) {
     }
     const Point* first = first_of_work.try_emplace(work, &point).first->second;
     if (first->checksum == point.checksum) continue;
-    findings.push_back({Tone::kCaution,
+    findings.push_back({Tone::kFailure,
                         "Points that should compute the same poses did not: do not rely on them.",
                         fmt::format("The checksum is {} for {}, but {} for {}.", first->checksum,
                                     study.name(*first), point.checksum, study.name(point))});
@@ -46,12 +46,12 @@ void add_unmeasured(const Result& result, std::vector<Finding>& findings) {
   if (result.points.empty()) findings.push_back({Tone::kCaution, "This result has no points."});
   if (counts.empty()) return;
   findings.push_back(
-      {Tone::kCaution,
+      {count_of(Status::kFailed) > 0 ? Tone::kFailure : Tone::kCaution,
        fmt::format("{} of {} measured: {}.", count_of(Status::kMeasured),
                    counted(result.points.size(), "point"), listed(counts, counts.size())),
        count_of(Status::kPlanned) > 0
            ? "The sweep was a dry run or did not finish; --resume continues one saved with -o."
-           : "The reasons are listed with the points that were not measured."});
+           : "The reasons are under \"Not measured\" below."});
 }
 
 void add_noise(const Result& result, std::vector<Finding>& findings) {
@@ -83,7 +83,7 @@ void add_noise(const Result& result, std::vector<Finding>& findings) {
 }  // namespace
 
 const char* tone_name(Tone tone) {
-  constexpr const char* kNames[] = {"good", "neutral", "caution"};
+  constexpr const char* kNames[] = {"good", "neutral", "caution", "failure"};
   return kNames[static_cast<int>(tone)];
 }
 

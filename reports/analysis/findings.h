@@ -13,15 +13,16 @@ namespace rigscale::reports {
 constexpr double kInteractiveFps = 10;
 constexpr double kFilmFps = 24;
 
-enum class Tone { kGood, kNeutral, kCaution };
+enum class Tone { kGood, kNeutral, kCaution, kFailure };
 
-// "good", "neutral" or "caution".
+// "good", "neutral", "caution" or "failure".
 const char* tone_name(Tone tone);
 
 struct Finding {
   Tone tone = Tone::kNeutral;
-  std::string headline;  // one sentence that stands alone
-  std::string evidence;  // the figures behind it; may be empty
+  std::string headline;    // one sentence that stands alone
+  std::string evidence;    // the figures behind it; may be empty
+  NamedTexts key_figures;  // what to show large, as in {"frames a second", "75.6"}
 };
 
 // Frame rate, scaling, clock, each swept axis and memory, for one rig. Empty if none of its points

@@ -78,7 +78,8 @@ void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& f
       {tone,
        fmt::format("{} evaluates at {}{} fps, {}.", study.result().rigs[rig].short_name,
                    points.size() > 1 ? "up to " : "", figure(1000 / best.frame_ms->value), meaning),
-       evidence});
+       evidence,
+       {{"fps on " + setting_text(best, "threads"), figure(1000 / best.frame_ms->value)}}});
 }
 
 }  // namespace rigscale::reports

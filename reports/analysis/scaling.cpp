@@ -29,7 +29,7 @@ std::string spread_over_settings(const std::vector<Series>& all) {
   }
   if (gains.size() < 2) return "";
   const auto [low, high] = std::minmax_element(gains.begin(), gains.end());
-  return fmt::format(" Over all {} combinations of the other settings it ranges from {} to {}.",
+  return fmt::format(" Across {} combinations of the other settings it ranges from {} to {}.",
                      gains.size(), times(*low), times(*high));
 }
 
@@ -51,6 +51,9 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
                                                           : Tone::kNeutral;
       finding.headline = fmt::format("{} is {} as fast {} as on {}: {} of ideal scaling.", who,
                                      times(speed.value), step, base, percent(share.value));
+      finding.key_figures = {
+          {fmt::format("from {} to {} threads", fewest.threads, most.threads), times(speed.value)},
+          {"of ideal scaling", percent(share.value)}};
       break;
     case Difference::kSlower:
       finding.tone = Tone::kCaution;
@@ -106,7 +109,7 @@ void add_clock(const std::string& who, const Point& fewest, const Point& most,
                std::vector<Finding>& findings) {
   if (!most.efficiency || !most.efficiency->ci95 || !most.efficiency_clock_corrected) return;
   const double apparent = most.efficiency->value;
-  const double corrected = *most.efficiency_clock_corrected;
+  const double corrected = most.efficiency_clock_corrected->value;
   const Interval noise = *most.efficiency->ci95;
   if (corrected >= noise.low && corrected <= noise.high) return;
   if (std::abs(corrected / apparent - 1) < kNotableClockShare) return;

@@ -35,8 +35,8 @@ void add_figures(const Point& point, Row& row) {
   row.number("fps", point.frame_ms ? std::optional(1000 / point.frame_ms->value) : std::nullopt);
   row.estimate("speedup", point.speedup);
   row.estimate("efficiency", point.efficiency);
-  row.number("speedup_clock_corrected", point.speedup_clock_corrected);
-  row.number("efficiency_clock_corrected", point.efficiency_clock_corrected);
+  row.estimate("speedup_clock_corrected", point.speedup_clock_corrected);
+  row.estimate("efficiency_clock_corrected", point.efficiency_clock_corrected);
   row.number("clock_ghz", point.clock_ghz.value);
   row.text("clock_source", point.clock_ghz.source);
   row.number("bandwidth_gb_s", point.bandwidth_gb_s.value);

@@ -89,7 +89,7 @@ Table points_table(const Study& study) {
   table.number("95% interval", [](const Point& p) { return interval_cell(p.speedup, times); });
   table.number("efficiency", [](const Point& p) { return value_cell(p.efficiency, percent); });
   table.number("clock-corrected", [](const Point& p) {
-    return p.threads > 1 ? cell(p.efficiency_clock_corrected, percent) : "";
+    return p.threads > 1 ? value_cell(p.efficiency_clock_corrected, percent) : "";
   });
   table.text("status", [](const Point& p) { return p.frame_ms ? "" : status_name(p.status); });
   return table.finish();
@@ -111,7 +111,8 @@ Table hardware_table(const Study& study) {
   const auto source = [](const Reading& reading) { return reading.value ? reading.source : ""; };
   table.number("clock GHz", [](const Point& p) { return cell(p.clock_ghz.value); });
   table.text("clock source", [&](const Point& p) { return source(p.clock_ghz); });
-  table.number("corrected speed-up", &Point::speedup_clock_corrected, times);
+  table.number("corrected speed-up",
+               [](const Point& p) { return value_cell(p.speedup_clock_corrected, times); });
   table.number("traffic GB/s", [](const Point& p) { return cell(p.bandwidth_gb_s.value); });
   table.text("traffic source", [&](const Point& p) { return source(p.bandwidth_gb_s); });
   table.number("ceiling GB/s", [](const Point& p) { return cell(p.ceiling_gb_s.value); });

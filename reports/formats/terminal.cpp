@@ -15,9 +15,8 @@ std::string styled(const std::string& text, const char* code, bool colour) {
 std::string finding_lines(const std::vector<Finding>& findings, bool colour) {
   std::string text;
   for (const Finding& finding : findings) {
-    const std::string mark = finding.tone == Tone::kCaution ? styled("!", "1;33", colour)
-                             : finding.tone == Tone::kGood  ? styled("*", "32", colour)
-                                                            : "*";
+    const bool is_warning = finding.tone == Tone::kCaution || finding.tone == Tone::kFailure;
+    const std::string mark = is_warning ? styled("!", "1;33", colour) : "*";
     text += fmt::format("{} {}\n", mark, printable(finding.headline));
   }
   return text;

@@ -81,10 +81,10 @@ std::optional<Interval> parse_interval(const Field& field) {
   return Interval{low, high};
 }
 
-std::optional<Estimate> parse_estimate(const Field& value, const Field& ci95) {
-  const std::optional<double> number = positive(value);
+std::optional<Estimate> parse_estimate(const Field& point, const std::string& name) {
+  const std::optional<double> number = positive(point[name]);
   if (!number) return std::nullopt;
-  return Estimate{*number, parse_interval(ci95)};
+  return Estimate{*number, parse_interval(point[name + "_ci95"])};
 }
 
 Reading parse_reading(const Field& field) {
@@ -141,10 +141,10 @@ void parse_figures(const Field& field, Point& point) {
   point.frame_ms = Estimate{required_positive(frame["median"]), parse_interval(frame["ci95"])};
   point.p95_ms = positive(frame["p95"]);
   point.p99_ms = positive(frame["p99"]);
-  point.speedup = parse_estimate(field["speedup"], field["speedup_ci95"]);
-  point.efficiency = parse_estimate(field["efficiency"], field["efficiency_ci95"]);
-  point.speedup_clock_corrected = positive(field["speedup_clock_corrected"]);
-  point.efficiency_clock_corrected = positive(field["efficiency_clock_corrected"]);
+  point.speedup = parse_estimate(field, "speedup");
+  point.efficiency = parse_estimate(field, "efficiency");
+  point.speedup_clock_corrected = parse_estimate(field, "speedup_clock_corrected");
+  point.efficiency_clock_corrected = parse_estimate(field, "efficiency_clock_corrected");
   point.load_ms = non_negative(field["load_ms"]);
   point.compile_ms = non_negative(field["compile_ms"]);
   point.plan_miss_ms = non_negative(field["plan_miss_ms"]);
@@ -231,23 +231,27 @@ void shorten_names(std::vector<Rig>& rigs) {
   }
 }
 
-// The intervals of speed-up and efficiency are optional in a file, and follow from the frame times.
+// Gives `figure` the relative margins of `like`, unless it has an interval of its own.
+void borrow_interval(std::optional<Estimate>& figure, const std::optional<Estimate>& like) {
+  if (figure && !figure->ci95 && like)
+    figure->ci95 = scaled(*like, figure->value / like->value).ci95;
+}
+
+// A file need hold intervals only for frame times; the others follow from them.
 void derive_missing_intervals(std::vector<Point>& points) {
   for (Point& point : points) {
-    if (!point.speedup || point.speedup->ci95) continue;
-    auto one_thread = point.settings;
-    one_thread["threads"] = "1";
-    const auto base = std::find_if(points.begin(), points.end(), [&](const Point& other) {
-      return other.frame_ms && other.rig == point.rig && other.settings == one_thread;
-    });
-    if (base == points.end() || &*base == &point) continue;
-    const Estimate derived = ratio(*base->frame_ms, *point.frame_ms);
-    point.speedup = scaled(derived, point.speedup->value / derived.value);
-  }
-  for (Point& point : points) {
-    if (!point.speedup || (point.efficiency && point.efficiency->ci95)) continue;
-    const Estimate derived = scaled(*point.speedup, 1.0 / point.threads);
-    point.efficiency = scaled(derived, point.efficiency.value_or(derived).value / derived.value);
+    if (point.speedup && !point.speedup->ci95 && point.threads > 1) {
+      auto one_thread = point.settings;
+      one_thread["threads"] = "1";
+      const auto base = std::find_if(points.begin(), points.end(), [&](const Point& other) {
+        return other.frame_ms && other.rig == point.rig && other.settings == one_thread;
+      });
+      if (base != points.end())
+        borrow_interval(point.speedup, ratio(*base->frame_ms, *point.frame_ms));
+    }
+    borrow_interval(point.efficiency, point.speedup);
+    borrow_interval(point.speedup_clock_corrected, point.speedup);
+    borrow_interval(point.efficiency_clock_corrected, point.speedup);
   }
 }
 

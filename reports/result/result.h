@@ -44,7 +44,8 @@ struct Point {
   std::optional<Estimate> frame_ms;
   std::optional<double> p95_ms, p99_ms;
   std::optional<Estimate> speedup, efficiency;
-  std::optional<double> speedup_clock_corrected, efficiency_clock_corrected;
+  // With the intervals of the apparent figures, scaled: the clock readings have none.
+  std::optional<Estimate> speedup_clock_corrected, efficiency_clock_corrected;
   std::optional<double> load_ms, compile_ms, plan_miss_ms;
   std::optional<double> nodes_evaluated, nodes_excess, peak_rss_mb;
   Reading clock_ghz;

@@ -114,10 +114,10 @@ TEST_F(Findings, ScalingIsNotJudgedByTheSerialScheduler) {
 
 TEST_F(Findings, TheClockIsMentionedOnlyWhenItMatters) {
   add(1, 30);
-  add(4, 10).efficiency_clock_corrected = 0.85;
+  add(4, 10).efficiency_clock_corrected = Estimate{0.85};
   EXPECT_THAT(words(), HasSubstr("scales at 85% on 4 threads, against an apparent 75%"));
   add(1, 30);
-  add(4, 10).efficiency_clock_corrected = 0.76;
+  add(4, 10).efficiency_clock_corrected = Estimate{0.76};
   EXPECT_THAT(words(), Not(HasSubstr("clock")));
 }
 

@@ -130,20 +130,24 @@ std::string markers(const Frame& frame, const Line& line, std::size_t style, Lin
   return svg;
 }
 
-// Each line's last value beside its end, unless that of another line is in the way.
+// Each line's last value beside its end, moved down where the one above is in the way.
 std::string end_labels(const Frame& frame, const LineChart& chart) {
   constexpr double kTextHeight = 14;
-  std::vector<double> taken;
-  std::string svg;
+  std::vector<std::pair<double, std::size_t>> ends;  // value and line
   for (std::size_t i = 0; i < chart.lines.size(); ++i) {
     const std::vector<LineMark>& marks = chart.lines[i].marks;
-    if (marks.empty() || marks.back().threads != *frame.threads.rbegin()) continue;
-    const double y = frame.y(marks.back().figure.value);
-    const auto collides = [&](double other) { return std::abs(other - y) < kTextHeight; };
-    if (std::any_of(taken.begin(), taken.end(), collides)) continue;
-    taken.push_back(y);
-    svg += svg_text(fmt::format("value s{}", i), kRight + 4, y,
-                    format_of(chart.kind)(marks.back().figure.value));
+    if (!marks.empty() && marks.back().threads == *frame.threads.rbegin()) {
+      ends.emplace_back(marks.back().figure.value, i);
+    }
+  }
+  std::sort(ends.rbegin(), ends.rend());
+  std::string svg;
+  double y = kTop - kTextHeight;
+  auto below = static_cast<double>(ends.size());
+  for (const auto& [value, line] : ends) {
+    --below;
+    y = std::min(std::max(frame.y(value), y + kTextHeight), kBottom - below * kTextHeight);
+    svg += svg_text(fmt::format("value s{}", line), kRight + 4, y, format_of(chart.kind)(value));
   }
   return svg;
 }

@@ -26,8 +26,15 @@ std::string finding_html(const Finding& finding) {
 }
 
 std::string rig_card(const Study& study, std::size_t index) {
+  std::string key_figures;
   std::string findings;
-  for (const Finding& finding : rig_findings(study, index)) findings += finding_html(finding);
+  for (const Finding& finding : rig_findings(study, index)) {
+    findings += finding_html(finding);
+    for (const auto& [meaning, value] : finding.key_figures) {
+      key_figures +=
+          element("li", "", element("strong", "", html_text(value)) + html_text(meaning));
+    }
+  }
   if (findings.empty()) return "";
   const Rig& rig = study.result().rigs[index];
   std::vector<std::string> size;
@@ -35,7 +42,8 @@ std::string rig_card(const Study& study, std::size_t index) {
   if (rig.vertices) size.push_back(amount(*rig.vertices) + " vertices");
   const std::string heading =
       html_text(rig.short_name) + " " + element("span", "", joined(size, ", "));
-  return element("div", "card", element("h3", "", heading) + findings);
+  return element("div", "card",
+                 element("h3", "", heading) + element("ul", "key", key_figures) + findings);
 }
 
 std::string findings_section(const Study& study) {
@@ -45,16 +53,20 @@ std::string findings_section(const Study& study) {
   }
   std::erase(cards, "");
 
+  std::string failures;
   std::string cautions;
-  for (const Finding& finding : trust_findings(study)) cautions += finding_html(finding);
+  for (const Finding& finding : trust_findings(study)) {
+    (finding.tone == Tone::kFailure ? failures : cautions) += finding_html(finding);
+  }
   std::vector<std::string> warnings;
   for (const std::string& warning : all_warnings(study.result())) {
     warnings.push_back(finding_html({Tone::kCaution, "", "Warning: " + warning}));
   }
   cautions += first_few(warnings, kWarningsShown, "", "warning");
-  return html_section(
-      "Findings", "",
-      first_few(cards, kRigsShown, "cards", "rig") + element("div", "notice", cautions));
+  return html_section("Findings", "",
+                      element("div", "notice", failures) +
+                          first_few(cards, kRigsShown, "cards", "rig") +
+                          element("div", "notice", cautions));
 }
 
 template <typename Pair>

@@ -44,18 +44,13 @@ std::vector<std::vector<Series>> chart_groups(const std::vector<Series>& all) {
   return groups;
 }
 
-std::optional<Estimate> as_estimate(const std::optional<Estimate>& figure) { return figure; }
-std::optional<Estimate> as_estimate(std::optional<double> figure) {
-  return figure ? std::optional(Estimate{*figure}) : std::nullopt;
-}
-
-template <typename Member>
-std::vector<Line> lines_of(const Study& study, const std::vector<Series>& group, Member member) {
+std::vector<Line> lines_of(const Study& study, const std::vector<Series>& group,
+                           std::optional<Estimate> Point::*member) {
   std::vector<Line> lines;
   for (const Series& series : group) {
     Line& line = lines.emplace_back(Line{study.name(series)});
     for (const Point* point : series.points) {
-      if (const auto figure = as_estimate(point->*member)) {
+      if (const std::optional<Estimate>& figure = point->*member) {
         line.marks.push_back({point->threads, *figure});
       }
     }
@@ -202,7 +197,7 @@ std::string scaling_panel(const Study& study) {
   if (corrected) {
     caption +=
         " Processors often run slower with more cores busy: the corrected charts show the "
-        "scaling at a constant clock.";
+        "scaling at a constant clock. Their intervals leave out the error of the clock readings.";
   }
   return html_section("Scaling with threads", caption,
                       first_few(blocks, kScalingGroupsShown, "", "group"));

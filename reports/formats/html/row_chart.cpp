@@ -136,7 +136,7 @@ std::vector<std::string> spread_charts(const std::string& caption, std::span<con
                                        Interval range_ms) {
   constexpr double kTop = 20;
   constexpr double kAxisHeight = 38;
-  constexpr double kMargin = 1.2;
+  constexpr double kMargin = 1.5;
   const Layout layout = layout_for(rows);
   const Scale x = Scale::logarithmic(std::min(range_ms.low, 1000 / kFilmFps / 2) / kMargin,
                                      std::max(range_ms.high, 1000 / kInteractiveFps) * kMargin,

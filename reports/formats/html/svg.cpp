@@ -11,7 +11,8 @@
 namespace rigscale::reports {
 namespace {
 
-constexpr double kMostSteps = 6;
+constexpr double kMostSteps = 8;
+constexpr double kMostDecadeTicks = 6;
 
 double power_of_ten_below(double value) { return std::pow(10, std::floor(std::log10(value))); }
 
@@ -44,18 +45,18 @@ Scale Scale::linear(double highest, double from, double to) {
 }
 
 Scale Scale::logarithmic(double lowest, double highest, double from, double to) {
-  Scale scale = exact(round_up(highest), from, to);
+  Scale scale = exact(highest, from, to);
   scale.logarithmic_ = true;
-  scale.lowest_ = 1 / round_up(1 / lowest);
+  scale.lowest_ = lowest;
   const double decades = std::log10(scale.highest_ / scale.lowest_);
-  const int stride = static_cast<int>(decades / kMostSteps) + 1;
+  const int stride = static_cast<int>(decades / kMostDecadeTicks) + 1;
   const std::vector<double> digits = decades < 2.5 ? std::vector{1.0, 2.0, 5.0} : std::vector{1.0};
   const auto top = static_cast<int>(std::log10(scale.highest_) + 1);
   for (auto exponent = static_cast<int>(std::log10(scale.lowest_) - 1); exponent <= top;
        ++exponent) {
     for (double digit : digits) {
       const double tick = digit * std::pow(10, exponent);
-      const bool inside = tick > 0.999 * scale.lowest_ && tick < 1.001 * scale.highest_;
+      const bool inside = tick >= lowest && tick <= highest;
       if (inside && exponent % stride == 0) scale.ticks_.push_back(tick);
     }
   }

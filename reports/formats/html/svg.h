@@ -19,7 +19,7 @@ class Scale {
   // From zero to exactly `highest`, without ticks.
   static Scale exact(double highest, double from, double to);
 
-  // Between round numbers around `lowest` and `highest`, which are positive.
+  // From `lowest`, which is positive, to `highest`.
   static Scale logarithmic(double lowest, double highest, double from, double to);
 
   double operator()(double value) const;
