@@ -1,0 +1,245 @@
+// Linear and dual-quaternion skinning. The two differ in what they sum over a vertex's joints,
+// which is a `Blend`; the scalar and vector kernels differ in how they walk the weights.
+#include "engine/nodes/deform/checks.h"
+#include "engine/nodes/deform/deformers.h"
+#include "engine/nodes/deform/skin_weights.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/nodes/deform/skin.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/nodes/deform/points-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rigscale::HWY_NAMESPACE {
+namespace {
+
+template <class F>
+class MatrixBlend {
+ public:
+  static constexpr std::size_t kJointFloats = 12;
+  static constexpr bool kConvertsPalette = false;
+  static constexpr float kVertexNs = vertex_ns<F>(4, 0.7f);
+
+  MatrixBlend(const float* joint, F weight) {
+    HWY_UNROLL(12)
+    for (int i = 0; i < 12; ++i) sum_.m[i / 4][i % 4] = F(joint[i]) * weight;
+  }
+  void add(const float* joint, F weight) {
+    HWY_UNROLL(12)
+    for (int i = 0; i < 12; ++i) sum_.m[i / 4][i % 4] = sum_.m[i / 4][i % 4] + F(joint[i]) * weight;
+  }
+  void finish() {}
+
+  Vec3T<F> point(const Vec3T<F>& rest) const { return transform_point(sum_, rest); }
+  Vec3T<F> normal(const Vec3T<F>& rest) const { return normalize(transform_vector(sum_, rest)); }
+
+ private:
+  AffineT<F> sum_;
+};
+
+template <class F>
+class DualQuaternionBlend {
+ public:
+  static constexpr std::size_t kJointFloats = 8;
+  static constexpr bool kConvertsPalette = true;
+  static constexpr float kVertexNs = vertex_ns<F>(10, 1);
+
+  // The dual part is kept doubled, which saves doubling every translation.
+  static void convert(const float* matrix, float* joint) {
+    const TrsT<float> parts = decompose(splat_affine<float>(matrix));
+    const Vec3T<float>& move = parts.translation;
+    const std::array both{parts.rotation, QuatT<float>{move.x, move.y, move.z, 0} * parts.rotation};
+    std::memcpy(joint, &both, sizeof both);
+  }
+
+  DualQuaternionBlend(const float* joint, F weight)
+      : real_(splat(joint) * weight), dual_(splat(joint + 4) * weight) {}
+  // q and -q are one rotation. The one nearer to the sum so far blends the short way round.
+  void add(const float* joint, F weight) {
+    const QuatT<F> real = splat(joint);
+    weight = select(dot(real_, real) < F(0), -weight, weight);
+    real_ = real_ + real * weight;
+    dual_ = dual_ + splat(joint + 4) * weight;
+  }
+  // Both formulas below are quadratic in the sum, so one division stands in for normalizing it.
+  void finish() { scale_ = 1.0f / max(dot(real_, real_), F(kTiny)); }
+
+  Vec3T<F> point(const Vec3T<F>& rest) const {
+    const Vec3T<F> axis = real_.vector();
+    const Vec3T<F> lever = cross(axis, rest + rest) + dual_.vector();
+    return rest + (cross(axis, lever) + lever * real_.w - axis * dual_.w) * scale_;
+  }
+  Vec3T<F> normal(const Vec3T<F>& rest) const {
+    const Vec3T<F> axis = real_.vector();
+    const Vec3T<F> lever = cross(axis, rest + rest);
+    return rest + (cross(axis, lever) + lever * real_.w) * scale_;
+  }
+
+ private:
+  static QuatT<F> splat(const float* q) { return {F(q[0]), F(q[1]), F(q[2]), F(q[3])}; }
+
+  QuatT<F> real_, dual_;
+  F scale_ = F(1);
+};
+
+template <bool kNormals, class F, template <class> class Blend>
+HWY_INLINE void apply(Blend<F>& blend, const float* in, float* out) {
+  blend.finish();
+  store_point(blend.point(load_point<F>(in)), out);
+  if constexpr (kNormals) {
+    store_point(blend.normal(load_point<F>(in + kTripleFloats)), out + kTripleFloats);
+  }
+}
+
+// `count` is a number or, so that the loop over joints unrolls, an integral_constant.
+template <class Blend, bool kNormals, class Count>
+HWY_INLINE void skin_block(const VertexInfluences::Influence* own, Count count, std::uint32_t lanes,
+                           const float* palette, const float* in, float* out) {
+  for (std::uint32_t lane = 0; lane < lanes; ++lane, own += count) {
+    Blend blend(palette + own[0].joint * Blend::kJointFloats, own[0].weight);
+    for (std::uint32_t i = 1; i < count; ++i) {
+      blend.add(palette + own[i].joint * Blend::kJointFloats, own[i].weight);
+    }
+    apply<kNormals>(blend, in + lane, out + lane);
+  }
+}
+
+template <std::uint32_t kCount>
+using Fixed = std::integral_constant<std::uint32_t, kCount>;
+
+template <class Blend, bool kNormals>
+HWY_FLATTEN void skin_tile(const VertexInfluences& skin, std::uint32_t vertices,
+                           const float* palette, Tile tile) {
+  for (std::uint32_t block = tile.first_block; block < tile.first_block + tile.blocks; ++block) {
+    const auto* own = &skin.influences[std::size_t{skin.starts[block]} * kBlockVertices];
+    const std::uint32_t lanes = std::min(kBlockVertices, vertices - block * kBlockVertices);
+    const auto run = [&](auto count) {
+      skin_block<Blend, kNormals>(own, count, lanes, palette, tile.in, tile.out);
+    };
+    const std::uint32_t count = skin.starts[block + 1] - skin.starts[block];
+    count == 1   ? run(Fixed<1>())
+    : count == 2 ? run(Fixed<2>())
+    : count == 3 ? run(Fixed<3>())
+    : count == 4 ? run(Fixed<4>())
+                 : run(count);
+    tile.in += block_floats({.normals = kNormals});
+    tile.out += block_floats({.normals = kNormals});
+  }
+}
+
+HWY_INLINE Lanes load_weights(const std::uint16_t* units) {
+  const auto narrow = hn::LoadU(hn::Rebind<std::uint16_t, LaneTag>(), units);
+  const auto wide = hn::PromoteTo(hn::RebindToSigned<LaneTag>(), narrow);
+  return Lanes(hn::ConvertTo(LaneTag(), wide)) * kWeightUnit;
+}
+
+template <class Blend, bool kNormals>
+HWY_FLATTEN void skin_tile(const BlockInfluences& skin, std::uint32_t /*vertices*/,
+                           const float* palette, Tile tile) {
+  const std::uint32_t* starts = &skin.starts[tile.first_block];
+  const std::uint32_t* joints = skin.joints.data();
+  const BlockInfluences::Weights* weights = skin.weights.data();
+  for (std::uint32_t block = 0; block < tile.blocks; ++block) {
+    const std::size_t first = starts[block], end = starts[block + 1];
+    for (std::size_t lane = 0; lane < kBlockVertices; lane += kLanes) {
+      Blend blend(palette + joints[first] * Blend::kJointFloats,
+                  load_weights(&weights[first][lane]));
+      for (std::size_t row = first + 1; row < end; ++row) {
+        blend.add(palette + joints[row] * Blend::kJointFloats, load_weights(&weights[row][lane]));
+      }
+      apply<kNormals>(blend, tile.in + lane, tile.out + lane);
+    }
+    tile.in += block_floats({.normals = kNormals});
+    tile.out += block_floats({.normals = kNormals});
+  }
+}
+
+template <class F, class Blend>
+class Skin final : public Kernel {
+ public:
+  explicit Skin(const NodeView& node)
+      : shape_(node.shape()), joints_(node.input_shape(1).count), weights_(node) {
+    info.cost_ns = 30 + shape_.count * Blend::kVertexNs * (shape_.normals ? 1.6 : 1);
+    info.bytes = weights_.bytes() + joints_ * sizeof(Affine);
+    info.per_vertex = true;
+    if constexpr (Blend::kConvertsPalette) {
+      info.cost_ns += 20.0 * joints_;
+      info.state_floats = joints_ * Blend::kJointFloats;
+    }
+  }
+
+  void run(const NodeContext& context) const override {
+    if constexpr (Blend::kConvertsPalette) {
+      for (std::size_t joint = 0; joint < joints_; ++joint) {
+        Blend::convert(context.input(1) + 12 * joint,
+                       context.state() + Blend::kJointFloats * joint);
+      }
+    }
+  }
+
+  void run_tile(const NodeContext& context, const Tile& tile) const override {
+    const float* palette = Blend::kConvertsPalette ? context.state() : context.input(1);
+    if (shape_.normals) return skin_tile<Blend, true>(weights_, shape_.count, palette, tile);
+    skin_tile<Blend, false>(weights_, shape_.count, palette, tile);
+  }
+
+ private:
+  Shape shape_;
+  std::size_t joints_;
+  std::conditional_t<kIsScalar<F>, VertexInfluences, BlockInfluences> weights_;
+};
+
+template <class F>
+using LinearSkin = Skin<F, MatrixBlend<F>>;
+template <class F>
+using DualQuaternionSkin = Skin<F, DualQuaternionBlend<F>>;
+using LinearSkinKernels = KernelPair<LinearSkin>;
+using DualQuaternionSkinKernels = KernelPair<DualQuaternionSkin>;
+
+}  // namespace
+}  // namespace rigscale::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rigscale {
+namespace {
+
+NodeType skin_type(std::string name, decltype(NodeType::prepare) prepare) {
+  return {.name = std::move(name),
+          .category = Category::deformer,
+          .inputs = {{"points", PortType::points}, {"palette", PortType::matrices}},
+          .outputs = {{"points", PortType::points}},
+          .params = 1,
+          .validate = check_skin,
+          .prepare = std::move(prepare)};
+}
+
+Ref add_skin(Graph& graph, const NodeType& type, std::string name, Ref points, Ref palette,
+             const SkinWeights& skin) {
+  return graph.add(
+      {.type = type,
+       .name = std::move(name),
+       .inputs = {points, palette},
+       .params = {static_cast<float>(skin.influences)},
+       .shape = shape_of(graph, points),
+       .arrays = without_nulls({{{"weights", skin.weights}}, {{"joints", skin.joints}}})});
+}
+
+}  // namespace
+
+Ref add_linear_skin(Graph& graph, std::string name, Ref points, Ref palette,
+                    const SkinWeights& skin) {
+  static const NodeType type = skin_type("linear_skin", RIGSCALE_PREPARE(LinearSkinKernels));
+  return add_skin(graph, type, std::move(name), points, palette, skin);
+}
+
+Ref add_dual_quaternion_skin(Graph& graph, std::string name, Ref points, Ref palette,
+                             const SkinWeights& skin) {
+  static const NodeType type =
+      skin_type("dual_quaternion_skin", RIGSCALE_PREPARE(DualQuaternionSkinKernels));
+  return add_skin(graph, type, std::move(name), points, palette, skin);
+}
+
+}  // namespace rigscale
+#endif

@@ -1,0 +1,63 @@
+// Arrays that geometry kernels build for themselves, and the plain ones that they start from.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <span>
+#include <vector>
+
+#include "engine/graph/port.h"
+
+namespace rigscale {
+
+// Starts arrays on a cache line, so that no vector load straddles two.
+template <class T>
+struct LineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kLine{64};
+
+  LineAllocator() = default;
+  template <class Other>
+  explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
+
+  T* allocate(std::size_t count) { return static_cast<T*>(operator new(count * sizeof(T), kLine)); }
+  void deallocate(T* items, std::size_t /*count*/) { operator delete(items, kLine); }
+  bool operator==(const LineAllocator&) const = default;
+};
+
+template <class T>
+using AlignedVector = std::vector<T, LineAllocator<T>>;
+
+template <class... Vectors>
+std::size_t bytes_of(const Vectors&... vectors) {
+  return ((vectors.size() * sizeof(vectors[0])) + ...);
+}
+
+constexpr std::size_t points_floats(Shape shape) { return port_floats(PortType::points, shape); }
+constexpr std::size_t points_bytes(Shape shape) { return points_floats(shape) * sizeof(float); }
+
+// From a position to its normal, and from one block to the next in points without normals.
+inline constexpr std::size_t kTripleFloats = 3 * kBlockVertices;
+
+inline Vec3 triple_at(std::span<const float> triples, std::size_t index) {
+  return {triples[3 * index], triples[3 * index + 1], triples[3 * index + 2]};
+}
+
+// Writes to a place in a block, such as `points + vertex_offset(shape, vertex)`.
+inline void put_triple(const Vec3& value, float* x) {
+  x[0] = value.x;
+  x[kBlockVertices] = value.y;
+  x[2 * kBlockVertices] = value.z;
+}
+
+struct VertexRange {
+  std::uint32_t begin, end;
+};
+
+constexpr VertexRange vertices_of_tiles(Shape shape, std::uint32_t begin, std::uint32_t end) {
+  return {begin * kTileVertices, std::min(end * kTileVertices, shape.count)};
+}
+
+}  // namespace rigscale
