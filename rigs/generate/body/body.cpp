@@ -1,0 +1,60 @@
+#include "rigs/generate/body/body.h"
+
+#include <algorithm>
+
+#include "rigs/generate/body/stacks.h"
+
+namespace rigscale {
+namespace {
+
+constexpr double kHairShare = 0.22;
+// At 36 bytes a point, 50,000 such strands touch 213 MB a frame.
+constexpr std::uint32_t kGroomStrandVertices = 118;
+
+}  // namespace
+
+void add_body(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
+              const BodyOptions& options) {
+  const auto hair_budget = static_cast<std::uint32_t>(kHairShare * options.vertices);
+  Figure figure = model_figure(anatomy);
+  fit_grids(figure.all_models(),
+            options.vertices - std::min(options.vertices, hair_vertices(hair_budget)));
+
+  Rigger rigger(graph, anatomy, motion, options);
+  const Mannequin mannequin = rig_body(rigger, figure);
+  rig_face(rigger, figure.face);
+  if (options.cloth) rig_clothing(rigger, figure, mannequin);
+  if (options.hair) rig_hair(rigger, figure.scalp, hair_budget);
+}
+
+void add_plain_skin(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
+                    std::uint32_t vertices) {
+  Figure figure = model_figure(anatomy);
+  // Lids and the like follow one joint, and would make the skin cheaper than it claims to be.
+  std::vector<Model*> models{&figure.face.head, &figure.face.eyeballs, &figure.torso};
+  for (Limbs& side : figure.limbs) {
+    for (Model* model : {&side.arm, &side.hand, &side.leg, &side.boot}) models.push_back(model);
+  }
+  fit_grids(models, vertices);
+  Model whole{"body", kSkinColor, 1};
+  for (const Model* model : models) {
+    whole.patches.insert(whole.patches.end(), model->patches.begin(), model->patches.end());
+  }
+
+  Rigger rigger(graph, anatomy, motion, {});
+  graph.set_part("body");
+  Stack body = rigger.begin(whole);
+  rigger.skin(body, whole.patches);
+  rigger.publish(
+      {body.name, body.points, {.triangles = body.rest.triangles, .color = whole.color}});
+}
+
+void add_groom(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
+               std::uint32_t strands, std::uint64_t seed) {
+  Rigger rigger(graph, anatomy, motion, {.seed = seed});
+  rig_dense_hair(rigger, strands, kGroomStrandVertices);
+}
+
+std::uint32_t groom_strand_vertices() { return kGroomStrandVertices; }
+
+}  // namespace rigscale

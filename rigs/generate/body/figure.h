@@ -1,0 +1,54 @@
+// What the character looks like: every model at rest, before it is given a resolution.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "rigs/generate/anatomy.h"
+#include "rigs/generate/body/model.h"
+
+namespace rigscale {
+
+inline constexpr Vec3 kSkinColor{0.8f, 0.47f, 0.33f};
+inline constexpr Vec3 kHairColor{0.2f, 0.05f, 0.018f};
+
+// A model with a patch for each side has the left one first.
+struct Face {
+  Model head, lips, mouth, teeth, brows;
+  Model lids;  // the two upper, then the two lower
+  Model lashes, eyeballs, irises, pupils;
+};
+
+struct Limbs {
+  Model arm, hand, leg, boot;
+};
+
+// Garments that hug the body are cut from its lofts. The others hang free.
+struct Wardrobe {
+  Model vest, belt;
+  std::array<Model, 2> bracers;
+  Model skirt, cape;
+};
+
+// Arrays hold the left, then the right.
+struct Figure {
+  Face face;
+  Model torso;
+  std::array<Limbs, 2> limbs;
+  Wardrobe wardrobe;
+  Model scalp;  // hides the skin between the hairs
+
+  // What is left without clothing and hair.
+  std::vector<Model*> bare_models();
+  std::vector<Model*> all_models();
+};
+
+Figure model_figure(const Anatomy& anatomy);
+Face model_face(const Anatomy& anatomy);
+Model model_scalp();
+
+// The height at which the lips meet, and above which hair grows at a bearing from the nose.
+float mouth_height(float x);
+float hairline_height(float bearing);
+
+}  // namespace rigscale

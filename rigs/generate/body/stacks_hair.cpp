@@ -1,0 +1,169 @@
+// Styles and rigs the hair, and the fur of the collar and the boots.
+#include <algorithm>
+#include <numeric>
+
+#include "rigs/generate/body/groom.h"
+#include "rigs/generate/body/stacks.h"
+
+namespace rigscale {
+namespace {
+
+constexpr Vec3 kFurColor{0.75f, 0.66f, 0.52f};
+constexpr std::uint32_t kHairPoints = 12, kFurPoints = 4;
+
+// A bob with a fringe: every hair runs down the skull from the crown, then hangs.
+Vec3 bob(float u, float v, float t) {
+  constexpr Vec3 kCentre{0, 1.668f, -0.002f}, kRadii{0.099f, 0.097f, 0.106f};
+  const float bearing = (v - 0.5f) * 2 * kPi;
+  // A place on a meridian is the angle from the crown; past the equator it goes straight down.
+  const auto place_at = [&](float y) {
+    const float height = (y - kCentre.y) / kRadii.y;
+    return height > 0 ? arctan2(sqrt(1 - height * height), height) : kPi / 2 - height;
+  };
+  const float beside_face = smoothstep((abs(bearing) - 0.72f) / 0.3f);
+  const float fringe = 1.69f - 0.014f * bearing;
+  const float hem = lerp(fringe, 1.515f + 0.02f * (1 - u), beside_face);
+  const float root = lerp(0.04f, place_at(max(hairline_height(bearing), 1.62f)), u);
+  const float place = lerp(root, max(place_at(hem), root + 0.2f), t);
+
+  // Hair from higher up lies on top, and the ends turn under.
+  const float hang = max(place - kPi / 2, 0.0f);
+  const float body = (0.05f + 0.11f * (1 - u)) * smoothstep((place - root) / 0.7f + 0.15f * t);
+  const float spread = 1 + body + hang * (0.2f - 0.16f * hang);
+  const auto [out, up] = sin_cos(place - hang);
+  const auto [x, z] = sin_cos(bearing);
+  return kCentre + Vec3{kRadii.x * x * out * spread, kRadii.y * (up * (1 + body) - hang),
+                        kRadii.z * z * out * spread};
+}
+
+// Fur that stands out of `pelt` and droops.
+Style fur_on(const Patch& pelt, float length, float rise) {
+  const auto hair = [=](float u, float v, float t) {
+    const Vec3 root = pelt.point(u, v);
+    const Vec3 out = normalize(root - on_side(pelt.loft.ring(u).centre, pelt.side));
+    return root + (out * 0.8f + Vec3{0, rise + u - 0.5f - 0.5f * t, 0}) * (length * t);
+  };
+  return {hair, 4, 0.5f, 0.22f * length, 0};
+}
+
+Patch collar_pelt() {
+  const Loft loft({{{0, 1.385f, -0.004f}, 0.15f, 0.078f},
+                   {{0, 1.425f, -0.005f}, 0.115f, 0.066f},
+                   {{0, 1.446f, -0.004f}, 0.062f, 0.056f}},
+                  Ends::open, {0, 0, 1}, {0, 1, 0});
+  return {loft, {{"spine_4", "clavicle"}, false}};
+}
+
+Patch boot_pelt(float side) {
+  const Loft loft(
+      {{{0.101f, 0.285f, 0.004f}, 0.05f, 0.053f}, {{0.1f, 0.328f, 0.005f}, 0.05f, 0.053f}},
+      Ends::open, {0, 0, 1}, {0, 1, 0});
+  return {loft, {{"shin"}, false}, side};
+}
+
+// Strands of each groom.
+struct Counts {
+  std::uint32_t hair, collar, boot;
+};
+
+std::uint32_t whole_bundles(double strands) {
+  return kBlockVertices * std::max<std::uint32_t>(strands / kBlockVertices + 0.5, 1);
+}
+
+Counts counts_for(std::uint32_t vertices) {
+  return {whole_bundles(0.72 * vertices / kHairPoints), whole_bundles(0.16 * vertices / kFurPoints),
+          whole_bundles(0.06 * vertices / kFurPoints)};
+}
+
+Stack begin_guides(const Rigger& rigger, const std::string& name, const Groom& groom) {
+  return rigger.begin(name + "_guides", {groom.strands.rest_guides});
+}
+
+void finish_groom(Rigger& rigger, const std::string& name, Ref guides, const Groom& groom,
+                  const Vec3& color) {
+  HairStrands strands = groom.strands;
+  strands.offsets = groom.offsets;
+  const Ref points = add_hair_strands(rigger.graph(), name + "_strands", guides, strands);
+  const std::uint32_t count = groom.offsets.size() / strands.points;
+  rigger.publish({name,
+                  points,
+                  {.strand_vertices = strands.points,
+                   .strand_order = share(curve_order(count, strands.points)),
+                   .color = color}});
+}
+
+Groom grow_bob(const Rigger& rigger, std::uint32_t strands, std::uint32_t points,
+               std::uint32_t guide_points) {
+  return grow({bob, guide_points, 0.6f, 0.004f, 0.003f}, strands, points, rigger.random("hair"));
+}
+
+void finish_bob(Rigger& rigger, const Stack& goal, const Groom& groom) {
+  constexpr std::array<std::string_view, 4> kObstacles{"head", "neck", "clavicle_l", "clavicle_r"};
+  const HairGuides springs{
+      .points = groom.strands.guide_points, .root_stiffness = 4000, .tip_stiffness = 400};
+  const Ref guides = add_hair_guides(rigger.graph(), goal.node("dynamics"), goal.points, springs,
+                                     rigger.colliders("hair_colliders", kObstacles, 0));
+  finish_groom(rigger, "hair", guides, groom, kHairColor);
+}
+
+void rig_fur(Rigger& rigger, const std::string& name, Patch pelt, const Style& style,
+             std::uint32_t strands, std::string_view obstacle) {
+  const Groom groom = grow(style, strands, kFurPoints, rigger.random(name));
+  Stack goal = begin_guides(rigger, name, groom);
+  pelt.grid = {groom.guides.vertices(), style.guide_points};
+  rigger.skin(goal, {&pelt, 1});
+  const HairGuides springs{
+      .points = style.guide_points, .root_stiffness = 6000, .tip_stiffness = 2000};
+  const Colliders colliders = rigger.colliders(name + "_colliders", {&obstacle, 1}, 0);
+  const Ref guides =
+      add_hair_guides(rigger.graph(), goal.node("dynamics"), goal.points, springs, colliders);
+  finish_groom(rigger, name, guides, groom, kFurColor);
+}
+
+}  // namespace
+
+std::uint32_t hair_vertices(std::uint32_t vertices) {
+  const Counts counts = counts_for(vertices);
+  return counts.hair * kHairPoints + (counts.collar + 2 * counts.boot) * kFurPoints;
+}
+
+void rig_hair(Rigger& rigger, const Model& scalp, std::uint32_t vertices) {
+  const Counts counts = counts_for(vertices);
+  rigger.graph().set_part("hair");
+  Stack cap = rigger.begin(scalp);
+  rigger.carry(cap, "head");
+  rigger.finish(cap, scalp.color);
+
+  const Groom groom = grow_bob(rigger, counts.hair, kHairPoints, 10);
+  Stack goal = begin_guides(rigger, "hair", groom);
+  rigger.carry(goal, "head");
+  finish_bob(rigger, goal, groom);
+
+  rigger.graph().set_part("fur");
+  const Patch collar = collar_pelt();
+  rig_fur(rigger, "collar_fur", collar, fur_on(collar, 0.036f, 0.35f), counts.collar, "neck");
+  for (const float side : {1.0f, -1.0f}) {
+    const Patch cuff = boot_pelt(side);
+    rig_fur(rigger, sided("boot_fur", side), cuff, fur_on(cuff, 0.026f, 0), counts.boot,
+            sided("shin", side));
+  }
+}
+
+void rig_dense_hair(Rigger& rigger, std::uint32_t strands, std::uint32_t points) {
+  Graph& graph = rigger.graph();
+  graph.set_part("hair");
+  Groom groom = grow_bob(rigger, whole_bundles(strands), points, 16);
+  groom.strands.tangents = true;
+  Stack goal = begin_guides(rigger, "hair", groom);
+
+  std::vector<int> every_joint(rigger.anatomy().influences.size());
+  std::iota(every_joint.begin(), every_joint.end(), 0);
+  const std::size_t count = goal.rest.positions->size() / 3;
+  const std::uint32_t head = rigger.anatomy().influence("head_bind");
+  goal.points = add_linear_skin(
+      graph, goal.node("skin"), goal.points, rigger.palette(goal.node("palette"), every_joint),
+      {1, share(std::vector(count, head)), share(std::vector(count, 1.0f))});
+  finish_bob(rigger, goal, groom);
+}
+
+}  // namespace rigscale
