@@ -1,6 +1,11 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(papi REQUIRED IMPORTED_TARGET papi)
 find_package(ZLIB REQUIRED)
 
 rigscale_library(rigscale_probes COLD
-  DIRS system topology affinity
-  USES PkgConfig::hwloc ZLIB::ZLIB fmt::fmt Threads::Threads)
+  DIRS system topology affinity power memory counters load
+  USES PkgConfig::hwloc PkgConfig::papi ZLIB::ZLIB fmt::fmt Threads::Threads)
+
+# These loops measure the machine, so they are optimized in every kind of build.
+set_source_files_properties(memory/stream_kernels.cpp counters/clock.cpp
+                            PROPERTIES COMPILE_OPTIONS -O2)

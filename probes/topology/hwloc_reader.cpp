@@ -119,7 +119,9 @@ void read_nodes(hwloc_topology_t hwloc, Topology& topology) {
     MemoryNode node;
     node.id = static_cast<NodeId>(from->os_index);
     if (sizes_known) node.bytes = from->attr->numanode.local_memory;
-    node.ordinary = from->subtype == nullptr || std::string_view(from->subtype) == "DRAM";
+    node.has_cpus = !topology.cpus_of_node(node.id).empty();
+    const bool plain = from->subtype == nullptr || std::string_view(from->subtype) == "DRAM";
+    node.ordinary = node.has_cpus || (plain && !hwloc_bitmap_iszero(from->complete_cpuset));
     for (hwloc_obj_t to : nodes) {
       hwloc_uint64_t there = 0, back = 0;
       if (matrix == nullptr || hwloc_distances_obj_pair_values(matrix, from, to, &there, &back)) {

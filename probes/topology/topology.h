@@ -31,6 +31,7 @@ struct MemoryNode {
   NodeId id = 0;
   std::optional<uint64_t> bytes;  // empty if the description does not say
   std::vector<int> distances;     // to each of Topology::nodes; empty if unknown
+  bool has_cpus = false;          // whether or not the calling thread may run on them
   bool ordinary = true;           // false for the memory of a GPU or other device
 
   bool has_memory() const { return bytes != uint64_t{0}; }

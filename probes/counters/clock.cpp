@@ -1,0 +1,115 @@
+#include "probes/counters/clock.h"
+
+#include <numeric>
+#include <thread>
+
+#include "probes/affinity/pinning.h"
+#include "probes/system/median.h"
+#include "probes/system/team.h"
+
+namespace rigscale::probes {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr double kFastestGhz = 8;
+
+// Cycles are counted in user mode, and the kernel splits CPU time between the modes only by
+// sampling. Cycles over user time is trusted when there is little to split.
+constexpr double kMostSystemShare = 0.03;
+
+// About 40 us: short enough that most bursts escape every interrupt.
+constexpr int kAddsPerRound = 128;
+constexpr int kRoundsPerBurst = 1024;
+
+uint64_t time_stamp() {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  return 0;
+#endif
+}
+
+double nanoseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+}
+
+// The step is in a register: recent cores fold the addition of a constant away at no cost.
+double time_additions_ns(int rounds) {
+  uint64_t sum = 0, step = time_stamp() | 1;
+  asm volatile("" : "+r"(step));
+  const Clock::time_point start = Clock::now();
+  for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll kAddsPerRound
+    for (int i = 0; i < kAddsPerRound; ++i) {
+      sum += step;
+      asm volatile("" : "+r"(sum));
+    }
+  }
+  return nanoseconds_since(start);
+}
+
+// Timing an empty chain calibrates away the cost of reading the clock.
+double estimate_here_ghz(std::chrono::microseconds busy) {
+  std::vector<double> full_ns, empty_ns;
+  const Clock::time_point end = Clock::now() + busy;
+  while (full_ns.size() < 9 || Clock::now() < end) {
+    empty_ns.push_back(time_additions_ns(0));
+    full_ns.push_back(time_additions_ns(kRoundsPerBurst));
+  }
+  return kAddsPerRound * kRoundsPerBurst / (median(full_ns) - median(empty_ns));
+}
+
+Reading clock_reading(const char* source, Maybe<double> ghz) {
+  return {"clock", "GHz", source, if_possible(std::move(ghz), kFastestGhz)};
+}
+
+}  // namespace
+
+std::vector<EventRequest> clock_events() {
+  const double most = kFastestGhz * 1e9;
+  return {{"aperf", {"msr::aperf"}, false, most, false},
+          {"mperf", {"msr::mperf"}, false, most, false},
+          {"reference_cycles", {"perf::REF-CYCLES"}, true, most, false}};
+}
+
+NominalClock::NominalClock() : ticks_(time_stamp()), start_(Clock::now()) {}
+
+Maybe<double> NominalClock::ghz() const {
+  if (ticks_ == 0) return Unavailable{"this processor has no time-stamp counter"};
+  return static_cast<double>(time_stamp() - ticks_) / nanoseconds_since(start_);
+}
+
+Reading clock_from_counters(const std::vector<Reading>& counters, const Maybe<double>& nominal_ghz,
+                            const OsUsage& usage) {
+  for (const auto& [actual_name, nominal_name] :
+       {std::pair("aperf", "mperf"), std::pair("cycles", "reference_cycles")}) {
+    const Maybe<double> actual = value_of(counters, actual_name);
+    const Maybe<double> nominal = value_of(counters, nominal_name);
+    if (!actual || !nominal || !nominal_ghz) continue;
+    Reading clock = clock_reading(actual_name, *actual / *nominal * *nominal_ghz);
+    if (clock.value) return clock;
+  }
+  const Maybe<double> cycles = value_of(counters, "cycles");
+  if (!cycles) return clock_reading("cycles", cycles);
+  if (usage.system_s > kMostSystemShare * usage.user_s) {
+    return clock_reading("cycles", Unavailable{"too much time was spent in the kernel, uncounted"});
+  }
+  return clock_reading("cycles", *cycles / usage.user_s / 1e9);
+}
+
+Reading estimate_clock(const std::vector<CpuId>& cpus, std::chrono::microseconds idle,
+                       std::chrono::microseconds busy) {
+  if (cpus.empty()) return clock_reading("estimated", Unavailable{"no CPU was seen at work"});
+  std::vector<double> ghz(cpus.size());
+  const Outcome ran = run_team(
+      static_cast<int>(cpus.size()), [&](int thread) { return pin_this_thread({cpus[thread]}); },
+      [&](int thread) {
+        std::this_thread::sleep_for(idle);
+        ghz[thread] = estimate_here_ghz(busy);
+      });
+  if (!ran) return clock_reading("estimated", ran.unavailable());
+  return clock_reading("estimated", std::accumulate(ghz.begin(), ghz.end(), 0.0) / ghz.size());
+}
+
+}  // namespace rigscale::probes

@@ -1,0 +1,38 @@
+// The clock at which cores really ran. The kernel's own figures will not do: scaling_cur_freq may
+// be only a request, and a virtual machine's "cpu MHz" is a constant.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+#include "probes/counters/event_counters.h"
+#include "probes/counters/os_counters.h"
+
+namespace rigscale::probes {
+
+// What clock_from_counters() needs besides the standard "cycles".
+std::vector<EventRequest> clock_events();
+
+// Measures the processor's nominal rate, at which reference counters tick, from its time-stamp
+// counter over the object's life so far.
+class NominalClock {
+ public:
+  NominalClock();
+  Maybe<double> ghz() const;
+
+ private:
+  uint64_t ticks_;
+  std::chrono::steady_clock::time_point start_;
+};
+
+// The mean clock while the threads ran, as a reading whose source is "aperf" or "cycles".
+Reading clock_from_counters(const std::vector<Reading>& counters, const Maybe<double>& nominal_ghz,
+                            const OsUsage& usage);
+
+// Times a chain of dependent one-cycle additions on all of `cpus` at once, for `busy`, after they
+// have slept for `idle`. The source is "estimated": wide vector code may clock lower than this.
+Reading estimate_clock(const std::vector<CpuId>& cpus, std::chrono::microseconds idle,
+                       std::chrono::microseconds busy);
+
+}  // namespace rigscale::probes

@@ -1,0 +1,25 @@
+// Reads what likwid-perfctr prints. Pure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probes/system/maybe.h"
+
+namespace rigscale::probes {
+
+// The groups in the output of `likwid-perfctr -a`, which lists those of the processor it runs on.
+std::vector<std::string> parse_likwid_groups(const std::vector<std::string>& lines);
+
+// A metric from the output of `likwid-perfctr -O`, summed over the CPUs: a socket's traffic stands
+// under one of its CPUs and the others read 0. Unavailable if it is missing, or is anything but a
+// number of 0 or more under any CPU.
+Maybe<double> likwid_total(const std::vector<std::string>& lines, const std::string& metric);
+
+// How long the counters ran.
+Maybe<double> likwid_runtime_s(const std::vector<std::string>& lines);
+
+// The line that best says why likwid gave no results.
+std::string likwid_complaint(const std::vector<std::string>& lines);
+
+}  // namespace rigscale::probes

@@ -1,0 +1,57 @@
+// What the kernel counts for every process, with no PMU and no privilege. Nothing runs between
+// start and stop.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "probes/counters/reading.h"
+#include "probes/system/activity.h"
+#include "probes/system/cgroup.h"
+#include "probes/topology/topology.h"
+
+namespace rigscale::probes {
+
+std::vector<pid_t> threads_of_this_process();
+
+struct OsUsage {
+  std::vector<Reading> readings;  // summed over all threads
+  double wall_s = 0;
+  double user_s = 0;
+  double system_s = 0;
+  std::vector<CpuId> cpus;         // where the threads were at the start and at the end
+  std::vector<CpuId> active_cpus;  // where those that did a real share of the work ended
+};
+
+class OsCounters {
+ public:
+  // Starts counting. Steal time is that of `cpus`.
+  explicit OsCounters(std::vector<CpuId> cpus);
+
+  OsUsage stop() const;
+
+ private:
+  struct ThreadState {
+    std::optional<double> cpu, migrations, running_ns, waiting_ns;
+  };
+  struct Totals {
+    std::map<pid_t, ThreadState> threads;
+    Maybe<CpuTimes> times;
+    Maybe<Throttling> throttling;
+  };
+  Totals read_totals() const;
+
+  std::vector<CpuId> cpus_;
+  CgroupChain cgroup_;
+  // In the order of reading: the files first, so that the cost of reading them is not counted.
+  Totals totals_;
+  rusage usage_{};
+  std::chrono::steady_clock::time_point start_;
+};
+
+}  // namespace rigscale::probes

@@ -1,0 +1,32 @@
+// Measures how fast a set of threads can stream through main memory.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+#include "probes/affinity/placement.h"
+#include "probes/memory/policy.h"
+
+namespace rigscale::probes {
+
+// In units of 1e9 bytes a second. As in STREAM and likwid-bench, bytes are those that the loop
+// names: the extra read that precedes a write to a new cache line is not counted.
+struct Bandwidth {
+  double read_gb_s = 0;    // sum += a[i]: 8 bytes an element
+  double triad_gb_s = 0;   // a[i] = b[i] + s * c[i]: 24 bytes
+  double update_gb_s = 0;  // a[i] *= s: 16 bytes
+  uint64_t working_set_bytes = 0;
+
+  double ceiling_gb_s() const { return std::max({read_gb_s, triad_gb_s, update_gb_s}); }
+};
+
+// Each figure is the median of the passes that fit in `time_per_kernel`, and of three at least.
+// The work is done on threads of its own: the caller keeps its affinity and memory policy.
+// Unavailable if the placement or the policy is refused, or too little memory is free to get well
+// clear of the caches.
+Maybe<Bandwidth> measure_bandwidth(const Topology& topology, const Placement& placement,
+                                   int threads, const MemoryPolicy& policy,
+                                   std::chrono::milliseconds time_per_kernel);
+
+}  // namespace rigscale::probes

@@ -1,0 +1,47 @@
+#include "probes/memory/stream_kernels.h"
+
+// 256-bit loads and stores where the processor has them, as in likwid-bench's AVX kernels.
+#if defined(__x86_64__)
+#define RIGSCALE_WIDE __attribute__((target_clones("avx", "default")))
+#else
+#define RIGSCALE_WIDE
+#endif
+
+namespace rigscale::probes {
+namespace {
+
+constexpr size_t kLanes = 4;
+using Lanes = double __attribute__((vector_size(kLanes * sizeof(double)), may_alias));
+
+}  // namespace
+
+RIGSCALE_WIDE double stream_read(const double* a, size_t count) {
+  const auto* in = reinterpret_cast<const Lanes*>(a);
+  // Four sums, so that the latency of an addition does not set the pace.
+  Lanes sum0{}, sum1{}, sum2{}, sum3{};
+  for (size_t i = 0; i < count / kLanes; i += kStreamStep / kLanes) {
+    sum0 += in[i];
+    sum1 += in[i + 1];
+    sum2 += in[i + 2];
+    sum3 += in[i + 3];
+  }
+  const Lanes sum = sum0 + sum1 + sum2 + sum3;
+  return sum[0] + sum[1] + sum[2] + sum[3];
+}
+
+RIGSCALE_WIDE void stream_triad(double* a, const double* b, const double* c, double scale,
+                                size_t count) {
+  auto* out = reinterpret_cast<Lanes*>(a);
+  const auto* added = reinterpret_cast<const Lanes*>(b);
+  const auto* scaled = reinterpret_cast<const Lanes*>(c);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count / kLanes; ++i) out[i] = added[i] + scale * scaled[i];
+}
+
+RIGSCALE_WIDE void stream_update(double* a, double scale, size_t count) {
+  auto* values = reinterpret_cast<Lanes*>(a);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count / kLanes; ++i) values[i] *= scale;
+}
+
+}  // namespace rigscale::probes

@@ -1,0 +1,173 @@
+#include "probes/power/system_changes.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "probes/system/text.h"
+
+namespace rigscale::probes {
+namespace {
+
+// The lock is on the CPU folder itself: it needs no file, and the kernel drops it however the
+// holder ends. Others hold it for an instant to see whether it is free, hence the second tries.
+Descriptor take_lock(const Sysroot& root, int kind) {
+  Descriptor folder(::open(root.locate(kCpuFolder).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (int attempt = 0; folder && attempt < 5; ++attempt) {
+    if (::flock(folder.get(), kind | LOCK_NB) == 0) return folder;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return {};
+}
+
+std::string remedy_for(int error) {
+  switch (error) {
+    case EACCES:
+      return "Run as root.";
+    case EROFS:
+      return "/sys is read-only here, as in most containers. Run on the host.";
+    default:
+      return "The firmware or the driver forbids it: check the BIOS settings and dmesg.";
+  }
+}
+
+Outcome write_and_verify(const Sysroot& root, const std::string& path, const std::string& value) {
+  if (const int error = root.write(path, value)) {
+    return Unavailable{fmt::format("writing {} to {} was refused ({}). {}", value, path,
+                                   std::strerror(error), remedy_for(error))};
+  }
+  const std::string found = root.read(path).value_or("");
+  if (found != value) {
+    return Unavailable{fmt::format(
+        "{} reads '{}' after {} was written to it. The firmware or a power daemon overrides it.",
+        path, found, value)};
+  }
+  return Done{};
+}
+
+std::string restore_command(const Sysroot& root) {
+  return root.is_live() ? "rigscale restore"
+                        : "rigscale restore --sysroot " + root.folder().string();
+}
+
+}  // namespace
+
+SystemChanges::SystemChanges(Sysroot root, Descriptor lock, std::vector<SavedValue> inherited)
+    : root_(std::move(root)),
+      lock_(std::move(lock)),
+      saved_(std::move(inherited)),
+      inherited_(saved_.size()) {}
+
+Maybe<std::unique_ptr<SystemChanges>> SystemChanges::begin(const Sysroot& root) {
+  Descriptor lock = take_lock(root, LOCK_EX);
+  if (!lock) {
+    return Unavailable{
+        "another sweep holds the lock on this machine's settings. Wait until it has finished."};
+  }
+  Maybe<Journal> journal = read_journal(root);
+  if (!journal) return journal.unavailable();
+  if (journal->from_earlier_boot) journal->values.clear();
+  return std::unique_ptr<SystemChanges>(new SystemChanges(root, std::move(lock), journal->values));
+}
+
+SystemChanges::~SystemChanges() {
+  try {
+    const auto undone = undo_to(inherited_);
+    if (!undone) std::fprintf(stderr, "rigscale: %s\n", undone.reason().c_str());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "rigscale: %s. Run `rigscale restore`.\n", error.what());
+  }
+}
+
+Outcome SystemChanges::remember(const std::vector<std::string>& paths) {
+  if (paths.empty()) return Done{};
+  std::vector<SavedValue> saved = saved_;
+  for (const std::string& path : paths) {
+    const std::vector<std::string> content = words(root_.read(path).value_or(""));
+    if (content.size() != 1) {
+      return Unavailable{fmt::format("{} cannot be read, so it could not be put back.", path)};
+    }
+    saved.push_back({path, content.front()});
+  }
+  Outcome written = write_journal(root_, saved);
+  if (written) saved_ = std::move(saved);
+  return written;
+}
+
+Outcome SystemChanges::set(const std::vector<std::string>& paths, const std::string& value) {
+  std::vector<std::string> differing = paths;
+  std::erase_if(differing, [&](const std::string& path) { return root_.read(path) == value; });
+  if (Outcome saved = remember(differing); !saved) return saved;
+  for (const std::string& path : differing) {
+    if (Outcome written = write_and_verify(root_, path, value); !written) return written;
+  }
+  return Done{};
+}
+
+Maybe<std::vector<SavedValue>> SystemChanges::undo_to(size_t mark) {
+  if (mark >= saved_.size()) return std::vector<SavedValue>{};
+
+  // Only a file's oldest value has to hold in the end. Its newer ones are steps on the way, which
+  // the kernel may refuse when an interrupted undo is repeated.
+  std::map<std::string, std::string> problems;
+  std::map<std::string, std::string> originals;
+  std::set<std::string> touched;
+  for (size_t i = saved_.size(); i-- > mark;) {
+    const auto& [path, value] = saved_[i];
+    originals[path] = value;
+    problems.erase(path);
+    if (root_.read(path) == value) continue;
+    touched.insert(path);
+    if (const Outcome back = write_and_verify(root_, path, value); !back) {
+      problems[path] = back.reason();
+    }
+  }
+  if (!problems.empty()) {
+    return Unavailable{fmt::format(
+        "{} system setting(s) could not be put back: {} The old values stay in {}; run `{}`.",
+        problems.size(), problems.begin()->second, root_.locate(kJournalPath).string(),
+        restore_command(root_))};
+  }
+
+  saved_.resize(mark);
+  if (const Outcome written = write_journal(root_, saved_); !written) return written.unavailable();
+  std::vector<SavedValue> restored;
+  for (const auto& [path, value] : originals) {
+    if (touched.contains(path)) restored.push_back({path, value});
+  }
+  return restored;
+}
+
+Outcome check_writable(const Sysroot& root, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (::faccessat(AT_FDCWD, root.locate(path).c_str(), W_OK, AT_EACCESS) != 0) {
+      const int error = errno;
+      return Unavailable{fmt::format("{} cannot be written ({}). {}", path, std::strerror(error),
+                                     remedy_for(error))};
+    }
+  }
+  return Done{};
+}
+
+std::optional<std::string> unrestored_changes_warning(const Sysroot& root) {
+  if (!root.exists(kJournalPath)) return std::nullopt;
+  const Descriptor lock = take_lock(root, LOCK_SH);
+  if (!lock) return "another sweep is changing this machine's settings now, which skews timings.";
+  const Maybe<Journal> journal = read_journal(root);
+  if (!journal) return journal.reason();
+  if (journal->from_earlier_boot || journal->values.empty()) return std::nullopt;
+  return fmt::format(
+      "a sweep was killed and left system settings changed (journal: {}), so 'as-is' is not how "
+      "this machine was set up. Run `{}` to put them back.",
+      root.locate(kJournalPath).string(), restore_command(root));
+}
+
+}  // namespace rigscale::probes

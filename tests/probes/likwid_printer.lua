@@ -1,0 +1,37 @@
+-- Stands in for likwid-perfctr on the processor family $FAMILY, with two sockets of two CPUs.
+-- The groups and metric names come from the installed likwid's files, and the table is printed by
+-- its own code; only the counts are made up. In a run of 2 s each socket reads $VALUE (default 3).
+local groups = "/usr/share/likwid/perfgroups/" .. os.getenv("FAMILY") .. "/"
+
+if arg[1] == "-a" then
+  print("Group name\tDescription")
+  for file in io.popen("ls " .. groups):lines() do
+    print(string.format("%14s\tabout", file:match("(.*)%.txt")))
+  end
+  return
+end
+
+local group = arg[2]
+local names, metrics = {}, {}
+local value = load("return " .. (os.getenv("VALUE") or "3"))()
+for line in io.open(groups .. group .. ".txt"):read("a"):match("METRICS(.-)LONG"):gmatch("[^\n]+") do
+  local name = line:match("^(.-%])")
+  if name then
+    table.insert(names, name)
+    table.insert(metrics, name:find("^Runtime") and {2, 2, 2, 2} or {value, 0, value, 0})
+  end
+end
+
+-- The module loads the native library, which only the functions replaced below would need.
+package.loadlib = function() return function() end end
+package.preload.liblikwid = function() end
+local likwid = dofile("/usr/share/lua/likwid.lua")
+function likwid_getCpuInfo() return {osname = "Xeon", name = "Xeon"} end
+local answers = {getCpuClock = 2e9, markerRegionTag = "", markerRegionThreads = 0,
+                 getRuntimeOfGroup = 2, getNameOfGroup = group, getNumberOfMetrics = #names,
+                 getNameOfEvent = "EVENT", getNameOfCounter = "PMC0"}
+for name, answer in pairs(answers) do likwid[name] = function() return answer end end
+function likwid.getNameOfMetric(_, index) return names[index] end
+
+use_csv = true
+likwid.printOutput({{{7, 7, 7, 7}}}, {metrics}, {0, 1, 2, 3}, nil, false)

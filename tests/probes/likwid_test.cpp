@@ -1,0 +1,110 @@
+// likwid as a child process. No test machine lets likwid count, so a script takes its place on the
+// PATH: one that prints through likwid's own code, or one that misbehaves.
+
+#include "probes/counters/likwid.h"
+
+#include <gmock/gmock.h>
+
+#include "probes/counters/likwid_output.h"
+#include "tests/probes/fake_machine.h"
+
+namespace rigscale::probes {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+class Likwid : public testing::Test {
+ protected:
+  ~Likwid() override { ::setenv("PATH", path_.c_str(), 1); }
+
+  void install(const std::string& script) {
+    machine.put("/bin/likwid-perfctr", "#!/bin/sh\n" + script);
+    fs::permissions(machine.path("/bin/likwid-perfctr"), fs::perms::owner_all);
+    ::setenv("PATH", (machine.path("/bin").string() + ":" + path_).c_str(), 1);
+  }
+
+  std::vector<Reading> measure(const std::string& variables, LikwidOptions options = {2}) {
+    install(variables + " exec lua5.3 tests/probes/likwid_printer.lua \"$@\"");
+    return measure_with_likwid(find_likwid_groups(machine.root()), options, nullptr);
+  }
+
+  test::FakeMachine machine;
+
+ private:
+  std::string path_ = std::getenv("PATH");
+};
+
+#define NEED_LIKWID() \
+  if (!fs::exists("/usr/share/lua/likwid.lua")) GTEST_SKIP() << "likwid is not installed"
+
+TEST_F(Likwid, EachFamilyIsReadFromItsOwnGroups) {
+  NEED_LIKWID();
+  const struct {
+    std::string family;
+    double memory, link;
+    bool dram;
+  } families[] = {{"sandybridgeEP", 3e9, 3e9, true}, {"ivybridgeEP", 3e9, 3e6, true},
+                  {"haswellEP", 3e9, 3e9, true},     {"broadwellEP", 3e9, 3e9, true},
+                  {"skylakeX", 3e9, 3e9, true},      {"CLX", 3e9, 3e9, true},
+                  {"ICX", 3e9, 3e9, true},           {"zen", 3e9, 3e9, false},
+                  {"zen2", 3e9, 3e9, false},         {"zen3", 6e9, 3e9, false}};
+  for (const auto& [family, memory, link, dram] : families) {
+    SCOPED_TRACE(family);
+    const std::vector<Reading> readings = measure("FAMILY=" + family);
+    EXPECT_DOUBLE_EQ(*value_of(readings, "memory_traffic"), memory);
+    EXPECT_DOUBLE_EQ(*value_of(readings, "link_traffic"), link);
+    EXPECT_DOUBLE_EQ(*value_of(readings, "package_energy"), 3);
+    EXPECT_EQ(static_cast<bool>(value_of(readings, "dram_energy")), dram);
+  }
+}
+
+TEST_F(Likwid, WhatAFamilyCannotMeasureSaysSo) {
+  NEED_LIKWID();
+  const auto reason = [](const std::vector<Reading>& readings, const char* name) {
+    return value_of(readings, name).reason();
+  };
+  EXPECT_THAT(reason(measure("FAMILY=TGL"), "memory_traffic"), HasSubstr("no group"));
+  EXPECT_THAT(reason(measure("FAMILY=CLX", {1}), "link_traffic"), HasSubstr("one socket"));
+  EXPECT_THAT(reason(measure("FAMILY=zen3", {2, true}), "memory_traffic"), HasSubstr("NPS1"));
+}
+
+TEST_F(Likwid, ImpossibleReadingsAreDropped) {
+  NEED_LIKWID();
+  for (const std::string value : {"0/0", "1/0", "-4", "0", "1.8e13", "[[-]]"}) {
+    EXPECT_THAT(value_of(measure("FAMILY=ICX VALUE='" + value + "'"), "memory_traffic").reason(),
+                HasSubstr("impossible"))
+        << value;
+  }
+}
+
+TEST_F(Likwid, RefusalsGiveTheCause) {
+  install("echo No groups defined for nil");
+  EXPECT_THAT(find_likwid_groups(machine.root()).reason(), HasSubstr("does not support"));
+  install(
+      "[ $1 = -a ] && printf 'MEM\\tabout\\n' && exit\n"
+      "printf -- '-----\\nCPU name:\\tXeon\\n'; echo Cannot get access to MSRs. >&2; exit 1");
+  EXPECT_THAT(find_likwid_groups(machine.root()).reason(),
+              testing::AllOf(HasSubstr("access to MSRs"), HasSubstr("root")));
+  ::setenv("PATH", machine.path("/nothing").c_str(), 1);
+  EXPECT_THAT(find_likwid_groups(machine.root()).reason(), HasSubstr("Install likwid"));
+}
+
+TEST_F(Likwid, AHangIsStoppedWhileTheWorkGoesOn) {
+  install("trap '' INT; sleep 1000");
+  int calls = 0;
+  const std::vector<Reading> readings = measure_with_likwid(
+      std::vector<std::string>{"MEM"}, {.window = 10ms, .patience = 100ms}, [&] { ++calls; });
+  EXPECT_THAT(value_of(readings, "memory_traffic").reason(), HasSubstr("did not finish"));
+  EXPECT_GT(calls, 0);
+}
+
+TEST(LikwidOutput, ATruncatedRowIsNotASmallerSum) {
+  const std::vector<std::string> lines = {"TABLE,Group 1 Metric,MEM,1,",
+                                          "Metric,HWThread 0,HWThread 1,,", "Energy [J],4"};
+  EXPECT_FALSE(likwid_total(lines, "Energy [J]"));
+}
+
+}  // namespace
+}  // namespace rigscale::probes
