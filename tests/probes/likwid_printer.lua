@@ -23,7 +23,6 @@ for line in io.open(groups .. group .. ".txt"):read("a"):match("METRICS(.-)LONG"
 end
 
 -- The module loads the native library, which only the functions replaced below would need.
-package.loadlib = function() return function() end end
 package.preload.liblikwid = function() end
 local likwid = dofile("/usr/share/lua/likwid.lua")
 function likwid_getCpuInfo() return {osname = "Xeon", name = "Xeon"} end
