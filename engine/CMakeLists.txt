@@ -10,3 +10,10 @@ rigscale_library(rigscale_nodes DIRS nodes nodes/motion nodes/deform nodes/effec
 # Kernels are built for AVX-512, AVX2 and SSE4, or NEON. SVE vectors cannot be struct members.
 target_compile_definitions(rigscale_nodes PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+add_library(rigscale_plugin_header INTERFACE)
+target_include_directories(rigscale_plugin_header INTERFACE ${PROJECT_SOURCE_DIR}/include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/rigscale TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
+rigscale_library(rigscale_plugins DIRS plugins
+                 USES rigscale_nodes rigscale_plugin_header ${CMAKE_DL_LIBS})

@@ -1,2 +1,11 @@
 rigscale_library(rigscale_rigs DIRS . generate generate/motion generate/body presets
                  USES rigscale_nodes)
+
+find_package(draco REQUIRED)
+find_package(meshoptimizer REQUIRED)
+find_package(ZLIB REQUIRED)
+rigscale_library(rigscale_load DIRS import import/gltf import/model
+                 USES rigscale_rigs rigscale_plugins nlohmann_json::nlohmann_json draco::draco
+                      meshoptimizer::meshoptimizer ZLIB::ZLIB)
+target_compile_options(rigscale_load PRIVATE $<$<CONFIG:Release>:-O2>)
+rigscale_library(rigscale_export COLD DIRS export USES rigscale_graph nlohmann_json::nlohmann_json)

@@ -29,7 +29,8 @@ struct LoadOptions {
   // Multiplies the vertices. A file's are repeated or thinned evenly, with their weights and
   // morphs.
   double resolution = 1;
-  // Rigs that would need more than `memory_bytes` for this many characters each are refused.
+  // Rigs that would need more than `memory_bytes` are refused. Characters after the first count
+  // only their outputs and small values: Program::value_floats is the exact figure.
   std::uint64_t memory_bytes = UINT64_MAX;
   std::uint32_t characters = 1;
   // Shared libraries whose node types are spliced into each rig; Rig::warnings says where.

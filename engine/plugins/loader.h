@@ -1,15 +1,14 @@
 // Loads a studio's node types from a shared library written against include/rigscale/plugin.h.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "engine/graph/node_type.h"
+#include "engine/plugins/plugin_type.h"
 
 namespace rigscale {
 
-using PluginTypes = std::vector<std::shared_ptr<const NodeType>>;
+using PluginTypes = std::vector<PluginType>;
 
 // The types of all `libraries`, which are paths: a bare name is a file in the current folder. A
 // library named twice is loaded once, and stays loaded until the process ends. Throws

@@ -1,0 +1,31 @@
+// Writes an evaluated pose as a file that any viewer opens.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace rigscale {
+
+// One output, in world space.
+struct PosedMesh {
+  std::string name;
+  std::vector<Vec3> positions, normals;  // no normals, or one for each position
+  Topology topology;
+};
+
+// Points as they are, and for matrices their origins. Any other value gives no positions.
+PosedMesh posed_mesh(std::string name, PortType type, Shape shape, const float* floats,
+                     const Topology& topology);
+
+// Two vertices for each segment of the mesh's curves; empty if it is not curves.
+std::vector<std::uint32_t> curve_segments(const PosedMesh& mesh);
+
+// Whole files, with one object per mesh: triangles, lines for curves, or else loose points. Each
+// mesh must have a position. to_glb throws std::invalid_argument past the format's 4 GB.
+std::string to_glb(std::span<const PosedMesh> meshes);
+std::string to_obj(std::span<const PosedMesh> meshes);
+
+}  // namespace rigscale

@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+
+#include "rigs/import/gltf/gltf.h"
+#include "rigs/import/importer.h"
+
+namespace rigscale {
+namespace {
+
+constexpr std::array kImporters{
+    Importer{"glTF 2.0 (.gltf, .glb, .vrm)", is_gltf, import_gltf},
+};
+
+// Files that are easily mistaken for a rig that can be read.
+struct Lookalike {
+  std::string_view start, what;
+};
+constexpr std::array kLookalikes{
+    Lookalike{"Kaydara FBX", "an FBX file"},
+    Lookalike{"; FBX", "an FBX file"},
+    Lookalike{"PXR-USDC", "a USD file"},
+    Lookalike{"#usda", "a USD file"},
+    Lookalike{"BLENDER", "a Blender file"},
+    Lookalike{"//Maya", "a Maya file"},
+    Lookalike{"PK\x03\x04", "a zip archive"},
+    Lookalike{"\x89PNG", "an image"},
+    Lookalike{"\xff\xd8\xff", "an image"},
+    Lookalike{"<", "HTML or XML"},
+    Lookalike{"\xff\xfe", "UTF-16 text rather than UTF-8"},
+    Lookalike{"\xfe\xff", "UTF-16 text rather than UTF-8"},
+};
+
+}  // namespace
+
+const Importer& importer_for(std::string_view bytes) {
+  std::string formats;
+  for (const Importer& importer : kImporters) {
+    if (importer.recognizes(bytes)) return importer;
+    formats += fmt::format("{}{}", formats.empty() ? "" : " or ", importer.format);
+  }
+  const std::string remedy = fmt::format("Export the rig as {}.", formats);
+  if (bytes.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+    throw BadFile("the file is empty.", remedy);
+  }
+  for (const Lookalike& lookalike : kLookalikes) {
+    if (!bytes.starts_with(lookalike.start)) continue;
+    throw BadFile(fmt::format("this is {}, not a format that rigscale reads.", lookalike.what),
+                  remedy);
+  }
+  throw BadFile("the file is not in a format that rigscale reads.", remedy);
+}
+
+}  // namespace rigscale

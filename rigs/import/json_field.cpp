@@ -1,0 +1,177 @@
+#include "rigs/import/json_field.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace rigscale {
+namespace {
+
+using nlohmann::json;
+
+// Puts the steps from `from` to `target` in front of `path`.
+bool find_path(const json& from, const json* target, int depth_left, std::string& path) {
+  if (&from == target) return true;
+  if (depth_left == 0 || !from.is_structured()) return false;
+  std::size_t index = 0;
+  for (auto item = from.begin(); item != from.end(); ++item, ++index) {
+    if (!find_path(*item, target, depth_left - 1, path)) continue;
+    path.insert(0, from.is_array() ? fmt::format("[{}]", index) : "." + item.key());
+    return true;
+  }
+  return false;
+}
+
+std::string describe(const json& value) {
+  constexpr std::size_t kLongestShown = 40;
+  if (value.is_array()) return fmt::format("a list of {}", value.size());
+  if (value.is_object()) return "an object";
+  if (value.is_string() && value.get_ref<const std::string&>().size() > kLongestShown)
+    return "text";
+  return value.dump();
+}
+
+// An upper bound, which a large base64 string does not inflate.
+double parsed_bytes(std::string_view text) {
+  constexpr double kBytesPerValue = 80;
+  const auto values = std::ranges::count_if(
+      text, [](char letter) { return letter == ',' || letter == '{' || letter == '['; });
+  return 2.0 * text.size() + values * kBytesPerValue;
+}
+
+[[noreturn]] void reject_syntax(std::string_view text, const json::parse_error& error) {
+  const std::size_t at = std::clamp<std::size_t>(error.byte, 1, text.size() + 1) - 1;
+  const std::string_view before = text.substr(0, at), rest = text.substr(at);
+  const std::string place = fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
+                                        at - (before.rfind('\n') + 1) + 1);
+  if (rest.empty()) throw BadFile(fmt::format("the JSON is truncated: it stops at {}.", place));
+  if (rest.starts_with("NaN") || rest.starts_with("Inf") || rest.starts_with("inf") ||
+      (before.ends_with('n') && rest.starts_with("an"))) {
+    throw BadFile(fmt::format("the JSON holds NaN or infinity at {}.", place));
+  }
+  if (std::string_view(error.what()).find("UTF-8") != std::string_view::npos) {
+    throw BadFile(fmt::format("the JSON is not UTF-8 at {}.", place), "Save it again as UTF-8.");
+  }
+  throw BadFile(fmt::format("the JSON has a syntax error at {}.", place));
+}
+
+}  // namespace
+
+Field::Field(const json* root, const json* holder, std::string missing, const json* value)
+    : root_(root),
+      holder_(holder),
+      missing_(std::move(missing)),
+      value_(value != nullptr && value->is_null() ? nullptr : value) {}
+
+Field Field::operator[](std::string_view key) const {
+  if (value_ != nullptr) {
+    expect(is_object(), "an object");
+    const auto found = value_->find(key);
+    if (found != value_->end()) return {root_, &*found, "", &*found};
+  }
+  return {root_, holder_, (missing_ + ".").append(key), nullptr};
+}
+
+Field Field::at(std::size_t index) const {
+  if (index < size()) return {root_, &(*value_)[index], "", &(*value_)[index]};
+  return {root_, holder_, fmt::format("{}[{}]", missing_, index), nullptr};
+}
+
+std::size_t Field::size() const {
+  if (value_ == nullptr) return 0;
+  expect(is_array(), "a list");
+  return value_->size();
+}
+
+std::vector<Field> Field::items() const {
+  std::vector<Field> fields;
+  fields.reserve(size());
+  for (std::size_t index = 0; index < size(); ++index) fields.push_back(at(index));
+  return fields;
+}
+
+bool Field::is_object() const { return value_ != nullptr && value_->is_object(); }
+bool Field::is_array() const { return value_ != nullptr && value_->is_array(); }
+bool Field::is_text() const { return value_ != nullptr && value_->is_string(); }
+bool Field::is_number() const { return value_ != nullptr && value_->is_number(); }
+
+bool Field::flag_or(bool otherwise) const {
+  if (value_ == nullptr) return otherwise;
+  expect(value_->is_boolean(), "true or false");
+  return value_->get<bool>();
+}
+
+std::string_view Field::text() const {
+  expect(is_text(), "text");
+  return value_->get_ref<const std::string&>();
+}
+
+float Field::number() const {
+  expect(is_number(), "a number");
+  expect(std::abs(value_->get<double>()) <= FLT_MAX, "finite as a 32-bit float");
+  return value_->get<float>();
+}
+
+std::vector<float> Field::numbers() const {
+  std::vector<float> values(size());
+  for (std::size_t index = 0; index < values.size(); ++index) values[index] = at(index).number();
+  return values;
+}
+
+std::vector<float> Field::numbers(std::size_t count) const {
+  if (!is_array() || size() != count) expect(false, fmt::format("a list of {} numbers", count));
+  return numbers();
+}
+
+std::uint64_t Field::whole() const {
+  const double value = is_number() ? value_->get<double>() : -1;
+  expect(value >= 0 && value == std::floor(value), "a whole number, 0 or more");
+  expect(value <= 0x1p53, "at most 2^53");
+  return static_cast<std::uint64_t>(value);
+}
+
+std::uint32_t Field::index_into(const Field& list) const {
+  const std::uint64_t index = whole();
+  if (index >= list.size()) {
+    reject(
+        fmt::format("is {}, out of range: the file has {} {}.", index, list.size(), list.place()));
+  }
+  return index;
+}
+
+std::string Field::place() const {
+  constexpr int kDeepest = 16;
+  std::string path = missing_;
+  find_path(*root_, holder_, kDeepest, path);
+  return path.empty() ? "the document" : path.substr(path.starts_with('.') ? 1 : 0);
+}
+
+void Field::reject(std::string_view problem) const {
+  throw BadFile(fmt::format("{} {}", place(), problem));
+}
+
+void Field::expect(bool holds, std::string_view wanted) const {
+  if (holds) return;
+  // JavaScript writes NaN as null.
+  const std::string found =
+      value_ != nullptr ? describe(*value_) : (missing_.empty() ? "null (or NaN)" : "missing");
+  reject(fmt::format("is {}, but must be {}.", found, wanted));
+}
+
+JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory) {
+  memory.charge(parsed_bytes(text), "the JSON");
+  try {
+    json_ = std::make_shared<const json>(json::parse(text));
+  } catch (const json::parse_error& error) {
+    reject_syntax(text, error);
+  } catch (const json::out_of_range&) {
+    throw BadFile("the JSON holds a number too large to be finite.");
+  }
+}
+
+Field JsonDocument::root() const { return {json_.get(), json_.get(), "", json_.get()}; }
+
+}  // namespace rigscale

@@ -1,0 +1,73 @@
+// Reads values from an untrusted JSON document. Every fault is a BadFile that names its place, as
+// in "meshes[2].primitives[0].indices".
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rigs/import/limits.h"
+
+namespace rigscale {
+
+// A value, or the place where one could be; null counts as absent. Valid while its document lives.
+// Reading a value that is absent, or of another type, throws.
+class Field {
+ public:
+  explicit operator bool() const { return value_ != nullptr; }
+
+  // Members and items of an absent field are absent too.
+  Field operator[](std::string_view key) const;
+  Field at(std::size_t index) const;
+  std::size_t size() const;  // of an array; 0 if absent
+  std::vector<Field> items() const;
+
+  bool is_object() const;
+  bool is_array() const;
+  bool is_text() const;
+  bool is_number() const;
+
+  bool flag_or(bool otherwise) const;
+  std::string_view text() const;
+  std::string_view text_or(std::string_view otherwise) const { return *this ? text() : otherwise; }
+  float number() const;                                 // finite
+  std::vector<float> numbers() const;                   // empty if absent
+  std::vector<float> numbers(std::size_t count) const;  // exactly that many
+  std::uint64_t whole() const;                          // from 0 to 2^53
+  std::uint64_t whole_or(std::uint64_t otherwise) const { return *this ? whole() : otherwise; }
+  // This value as the index of an item of `list`, and that item.
+  std::uint32_t index_into(const Field& list) const;
+  Field item_of(const Field& list) const { return list.at(index_into(list)); }
+
+  // Slow: it searches the document.
+  std::string place() const;
+  // Throws a BadFile of the place, a space, and `problem`.
+  [[noreturn]] void reject(std::string_view problem) const;
+
+ private:
+  friend class JsonDocument;
+  Field(const nlohmann::json* root, const nlohmann::json* holder, std::string missing,
+        const nlohmann::json* value);
+  void expect(bool holds, std::string_view wanted) const;
+
+  const nlohmann::json* root_;
+  const nlohmann::json* holder_;  // the value if present, or else the nearest one that is
+  std::string missing_;           // the steps from that holder to here
+  const nlohmann::json* value_;
+};
+
+class JsonDocument {
+ public:
+  // Accepts a byte-order mark, and nesting of any depth.
+  JsonDocument(std::string_view text, MemoryBudget& memory);
+
+  Field root() const;
+
+ private:
+  std::shared_ptr<const nlohmann::json> json_;
+};
+
+}  // namespace rigscale

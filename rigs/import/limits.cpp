@@ -1,0 +1,23 @@
+#include "rigs/import/limits.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace rigscale {
+
+void MemoryBudget::require(double bytes, std::string_view what) const {
+  constexpr double kMegabyte = 1 << 20;
+  if (used_ + bytes <= limit_) return;
+  throw BadFile(
+      fmt::format("{} would need about {:.0f} MB of memory, but {:.0f} MB are available.", what,
+                  std::ceil((used_ + bytes) / kMegabyte), limit_ / kMegabyte),
+      "Use a smaller rig, a lower --resolution or fewer characters, or free some memory.");
+}
+
+void MemoryBudget::charge(double bytes, std::string_view what) {
+  require(bytes, what);
+  used_ += bytes;
+}
+
+}  // namespace rigscale

@@ -1,0 +1,39 @@
+// How a file is refused: for what it holds, or for its size.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace rigscale {
+
+// The message lacks the rig file's name, which load_rigs puts in front.
+class BadFile : public std::invalid_argument {
+ public:
+  explicit BadFile(const std::string& problem,
+                   const std::string& remedy = "The file is damaged; export it again.")
+      : std::invalid_argument(problem + "\n" + remedy) {}
+};
+
+inline constexpr std::uint64_t kMostFileBytes = std::uint64_t{4} << 30;
+inline constexpr std::uint64_t kMostFileNodes = 10'000'000;
+inline constexpr std::uint64_t kMostFileVertices = 100'000'000;
+
+// A running estimate of the memory that loading, compiling and evaluating will take. Anything whose
+// size comes from a file is charged before it is allocated.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(std::uint64_t bytes) : limit_(bytes) {}
+
+  // Both throw BadFile, naming `what`, if `bytes` more would not fit. require() is for memory that
+  // is soon freed, and leaves the estimate as it was. Doubles, because sizes from a file multiply.
+  void require(double bytes, std::string_view what) const;
+  void charge(double bytes, std::string_view what);
+
+ private:
+  double limit_;
+  double used_ = 0;
+};
+
+}  // namespace rigscale

@@ -1,0 +1,157 @@
+#include "rigs/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/graph/validate.h"
+#include "engine/plugins/splice.h"
+#include "rigs/import/importer.h"
+#include "rigs/import/input_file.h"
+#include "rigs/presets/presets.h"
+#include "rigs/suggest.h"
+
+namespace rigscale {
+namespace {
+
+struct Part {
+  std::string text;
+  bool is_file;
+};
+
+bool names_file(std::string_view text) {
+  if (is_preset(text) && text.find(':') == std::string_view::npos) return false;
+  // A file that cannot be looked at is still a file: reading it gives the cause.
+  std::error_code error;
+  return std::filesystem::exists(text, error) || error == std::errc::permission_denied;
+}
+
+[[noreturn]] void reject_unknown(std::string_view text, std::string_view argument) {
+  const std::string_view name = text.substr(0, text.find(':'));
+  const std::string within = text == argument ? "" : fmt::format(" (in '{}')", argument);
+  if (name.find_first_of("./") != std::string_view::npos) {
+    throw std::invalid_argument(
+        fmt::format("{}{}: no such file.\nCheck the path, or run 'rigscale rigs' for the presets.",
+                    text, within));
+  }
+  std::vector<std::string> presets;
+  for (const PresetInfo& preset : list_presets()) presets.push_back(preset.name);
+  throw std::invalid_argument(fmt::format("'{}'{} is neither a file nor a preset.\n{}", name,
+                                          within, suggest(name, presets)));
+}
+
+// Each part is the longest stretch that names a file, or else runs to the next '+'.
+std::vector<Part> split_argument(std::string_view argument) {
+  constexpr std::ptrdiff_t kMostParts = 256;
+  if (std::ranges::count(argument, '+') >= kMostParts) {
+    throw std::invalid_argument(fmt::format(
+        "a scene may join at most {} rigs.\nUse --characters for copies of one.", kMostParts));
+  }
+  std::vector<Part> parts;
+  for (std::size_t start = 0; start <= argument.size(); start += parts.back().text.size() + 1) {
+    std::string_view text = argument.substr(start);
+    while (!names_file(text) && text.find('+') != std::string_view::npos) {
+      text = text.substr(0, text.rfind('+'));
+    }
+    if (text.empty()) {
+      throw std::invalid_argument(fmt::format(
+          "the rig '{}' lacks a name.\nGive a file or a preset, or several as in hero+biped.",
+          argument));
+    }
+    parts.push_back({std::string(text), names_file(text)});
+    if (!parts.back().is_file && !is_preset(text)) reject_unknown(text, argument);
+  }
+  return parts;
+}
+
+void check_options(const std::vector<Part>& parts, const LoadOptions& options) {
+  if (!std::isfinite(options.resolution) || options.resolution <= 0) {
+    throw std::invalid_argument(
+        fmt::format("--resolution is {}, but must be above 0.", options.resolution));
+  }
+  const bool any_file = std::ranges::any_of(parts, &Part::is_file);
+  if (!any_file && !options.animation.empty() && options.animation != "0") {
+    throw std::invalid_argument(fmt::format(
+        "--animation is '{}', but a preset has only its own motion.\nLeave the option out.",
+        options.animation));
+  }
+}
+
+// Puts the rig's name in front of the messages that lack it.
+template <class Work>
+void naming_errors(const Part& part, const Work& work) {
+  try {
+    work();
+  } catch (const BadFile& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", part.text, error.what()));
+  } catch (const GraphError& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", part.text, error.what()));
+  }
+}
+
+Rig import_file(const std::string& path, const LoadOptions& options, MemoryBudget& memory,
+                std::vector<std::filesystem::path>& files) {
+  files.emplace_back(path);
+  const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
+  Rig rig = importer_for(bytes).import({path, bytes, options, memory, files});
+  rig.name = path;
+  // Presets are valid by construction, and checking one twice would add to its load time.
+  validate(rig.graph);
+  return rig;
+}
+
+// Meshes between deformers are left out, since the compiler may fuse them away.
+double least_character_bytes(const Graph& graph) {
+  double floats = 0;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const NodeView node = graph.node(id);
+    for (const Port& port : node.type().outputs) {
+      if (port.type != PortType::points) floats += port_floats(port.type, node.shape());
+    }
+  }
+  for (const Output& output : graph.outputs()) {
+    if (graph.type_of(output.source) != PortType::points) continue;
+    floats += port_floats(PortType::points, graph.node(output.source.node).shape());
+  }
+  return floats * sizeof(float);
+}
+
+}  // namespace
+
+LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
+  const std::vector<Part> parts = split_argument(argument);
+  check_options(parts, options);
+  MemoryBudget memory(options.memory_bytes);
+  for (const Part& part : parts) {
+    if (part.is_file) continue;
+    const std::uint64_t bytes = check_preset(part.text, options.resolution);
+    naming_errors(part, [&] { memory.charge(bytes, "the preset"); });
+  }
+  const PluginTypes plugins = load_plugins(options.plugins);
+
+  LoadedRigs loaded{.files = {options.plugins.begin(), options.plugins.end()}};
+  for (const Part& part : parts) {
+    naming_errors(part, [&] {
+      Rig rig = part.is_file ? import_file(part.text, options, memory, loaded.files)
+                             : build_preset(part.text, options.resolution);
+      for (std::string& note : splice_plugins(rig.graph, plugins)) {
+        rig.warnings.push_back(std::move(note));
+      }
+      if (options.characters > 1) {
+        memory.charge((options.characters - 1) * least_character_bytes(rig.graph),
+                      fmt::format("{} characters", options.characters));
+      }
+      loaded.rigs.push_back(std::move(rig));
+    });
+  }
+  return loaded;
+}
+
+std::string_view name_of(Motion motion) {
+  constexpr std::array kNames{"none", "animation", "seeded", "preset"};
+  return kNames[static_cast<std::size_t>(motion)];
+}
+
+}  // namespace rigscale

@@ -1,0 +1,276 @@
+// Turns a model into a graph: controls and transforms, then for each primitive morphs and a skin.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "rigs/import/model/hierarchy.h"
+#include "rigs/import/model/model.h"
+#include "rigs/import/model/motion.h"
+#include "rigs/import/model/vertices.h"
+
+namespace rigscale::model {
+namespace {
+
+// Rough peaks over the graph, the compiler's tables and one character, rounded up.
+constexpr double kNodeBytes = 400;
+constexpr double kOutputBytes = 4000;
+constexpr double kVertexBytes = 100;
+constexpr double kInfluenceBytes = 16;
+constexpr double kMorphOffsetBytes = 120;
+
+// Refuses the meshes before any is copied, since many nodes may use one and --resolution
+// multiplies.
+void charge_meshes(const Model& model, double resolution, MemoryBudget& memory) {
+  std::vector<double> uses(model.meshes.size());
+  for (const Node& node : model.nodes) {
+    if (!node.shown || node.mesh == kNone) continue;
+    uses[node.mesh] += std::max<double>(1, node.instances.size());
+  }
+  double vertices = 0, outputs = 0, bytes = 0;
+  for (std::size_t mesh = 0; mesh < uses.size(); ++mesh) {
+    bytes += uses[mesh] * model.meshes[mesh].target_names.size() * kNodeBytes;
+    for (const Primitive& primitive : model.meshes[mesh].primitives) {
+      const double count = scaled_count(primitive.vertex_count(), resolution);
+      double offsets = 0;
+      for (const BlendTarget& target : primitive.targets) {
+        offsets += 1 + target.vertices.size() * resolution;
+      }
+      vertices += uses[mesh] * count;
+      outputs += uses[mesh];
+      bytes += uses[mesh] * (kOutputBytes + offsets * kMorphOffsetBytes +
+                             count * (kVertexBytes + primitive.skin.influences * kInfluenceBytes));
+    }
+  }
+  if (vertices > kMostFileVertices || outputs > kMostFileNodes) {
+    throw BadFile(fmt::format("the rig would have {:.0f} vertices in {:.0f} meshes; the limits are "
+                              "{} and {}.",
+                              vertices, outputs, kMostFileVertices, kMostFileNodes),
+                  "Use a smaller file or a lower --resolution.");
+  }
+  memory.charge(bytes, fmt::format("{:.0f} vertices", vertices));
+}
+
+// The keys of `width` consecutive components of a track, from `first` on.
+Keys keys_of(const Track& track, std::uint32_t first, std::uint32_t width) {
+  Keys keys{track.interpolation, *track.times, {}};
+  for (std::size_t at = first; at < track.values->size(); at += track.width) {
+    const float* value = track.values->data() + at;
+    if (track.channel == Channel::rotation && track.interpolation != Interpolation::cubic) {
+      // Quantized rotations are not quite unit, and would scale the mesh.
+      const Quat unit = normalize(Quat{value[0], value[1], value[2], value[3]});
+      keys.values.insert(keys.values.end(), {unit.x, unit.y, unit.z, unit.w});
+    } else {
+      keys.values.insert(keys.values.end(), value, value + width);
+    }
+  }
+  return keys;
+}
+
+class GraphBuilder {
+ public:
+  GraphBuilder(const Model& model, const Hierarchy& hierarchy, const std::vector<Track>& tracks,
+               double resolution, MemoryBudget& memory, Graph& graph)
+      : model_(model),
+        hierarchy_(hierarchy),
+        resolution_(resolution),
+        memory_(memory),
+        graph_(graph),
+        world_(model.nodes.size()),
+        palettes_(model.skins.size()) {
+    for (const Track& track : tracks) tracks_[track.node].push_back(&track);
+  }
+
+  void build() {
+    graph_.set_part("hierarchy");
+    const Ref origin = add_value(graph_, "origin", Affine::identity());
+    for (const auto id : hierarchy_.order) {
+      const std::uint32_t parent = model_.nodes[id].parent;
+      world_[id] = add_world_matrix(id, parent == kNone ? origin : world_[parent]);
+    }
+    for (const auto id : hierarchy_.mesh_nodes) add_outputs_of(id);
+    if (hierarchy_.output_joints.empty()) return;
+    const Ref joints = add_matrix_list(graph_, "joints", world_matrices(hierarchy_.output_joints));
+    graph_.add_output({.name = "joints", .source = joints});
+  }
+
+ private:
+  struct RestMesh {
+    ArrangedPrimitive arranged;
+    Ref points;
+  };
+
+  const Track* track_of(std::uint32_t id, Channel channel, std::uint32_t weight) const {
+    const auto found = tracks_.find(id);
+    if (found == tracks_.end()) return nullptr;
+    const Track* last = nullptr;
+    for (const Track* track : found->second) {
+      if (track->channel == channel && weight - track->first_weight < track->width) last = track;
+    }
+    return last;
+  }
+
+  // A curve if a track drives the channel, and otherwise its value at rest.
+  template <class Value>
+  Ref add_control(std::uint32_t id, std::string_view label, Channel channel, const Value& rest,
+                  std::uint32_t weight = 0) {
+    constexpr std::uint32_t kWidth = sizeof(Value) / sizeof(float);
+    constexpr PortType kType =
+        kWidth == 1 ? PortType::scalar : (kWidth == 3 ? PortType::vec3 : PortType::quat);
+    std::string name = fmt::format("{}.{}", hierarchy_.names[id], label);
+    Ref control;
+    if (const Track* track = track_of(id, channel, weight)) {
+      // Keys are held by the graph and again by the program, in arrays that grow by doubling.
+      const double floats = track->times->size() + track->values->size() / track->width * kWidth;
+      memory_.charge(4 * sizeof(float) * floats, "the animation");
+      const Keys keys = keys_of(*track, weight - track->first_weight, kWidth);
+      control = add_curve(graph_, std::move(name), kType, keys);
+    } else {
+      control = add_value(graph_, std::move(name), rest);
+    }
+    graph_.add_control(control.node);
+    return control;
+  }
+
+  Ref add_world_matrix(std::uint32_t id, Ref parent) {
+    const Node& node = model_.nodes[id];
+    const std::string& name = hierarchy_.names[id];
+    const bool driven = drives_transform(id);
+    if (!driven && id != hierarchy_.drag_node && hierarchy_.order.size() > kMostControlledNodes) {
+      memory_.charge(kNodeBytes, "the hierarchy");
+      return add_offset(graph_, name + ".world", parent, node.matrix.value_or(compose(node.rest)));
+    }
+    memory_.charge(4 * kNodeBytes, "the hierarchy");
+    Trs rest = node.rest;
+    if (node.matrix && !driven) {
+      // Controls cannot hold a shear, so they start from nothing, inside the node's own matrix.
+      parent = add_offset(graph_, name + ".matrix", parent, *node.matrix);
+      rest = kIdentityTrs;
+    }
+    const Ref move = add_control(id, "translation", Channel::translation, rest.translation);
+    const Ref turn = add_control(id, "rotation", Channel::rotation, rest.rotation);
+    const Ref scale = add_control(id, "scale", Channel::scale, rest.scale);
+    return add_transform(graph_, name + ".world", parent, move, turn, scale);
+  }
+
+  bool drives_transform(std::uint32_t id) const {
+    return track_of(id, Channel::translation, 0) != nullptr ||
+           track_of(id, Channel::rotation, 0) != nullptr ||
+           track_of(id, Channel::scale, 0) != nullptr;
+  }
+
+  std::vector<Ref> world_matrices(const std::vector<std::uint32_t>& nodes) const {
+    std::vector<Ref> matrices;
+    matrices.reserve(nodes.size());
+    for (const auto id : nodes) matrices.push_back(world_[id]);
+    return matrices;
+  }
+
+  Ref palette_of(std::uint32_t skin) {
+    if (!palettes_[skin]) {
+      const Skin& source = model_.skins[skin];
+      palettes_[skin] = add_matrix_list(graph_, fmt::format("skin{}.palette", skin),
+                                        world_matrices(source.joints), source.inverse_binds);
+    }
+    return palettes_[skin];
+  }
+
+  Ref add_morph_weights(std::uint32_t id) {
+    const Node& node = model_.nodes[id];
+    const auto targets = unique_names(model_.meshes[node.mesh].target_names, "");
+    if (targets.empty()) return {};
+    std::vector<Ref> weights;
+    for (std::uint32_t target = 0; target < targets.size(); ++target) {
+      const float rest = target < node.weights.size() ? node.weights[target] : 0;
+      weights.push_back(
+          add_control(id, "weight." + targets[target], Channel::weights, rest, target));
+    }
+    return add_scalar_list(graph_, hierarchy_.names[id] + ".weights", std::move(weights));
+  }
+
+  // Made once, however many nodes use the primitive.
+  const RestMesh& rest_mesh(const Primitive& primitive, const std::string& name) {
+    const auto [entry, added] = rest_meshes_.try_emplace(&primitive);
+    RestMesh& mesh = entry->second;
+    if (added) {
+      mesh.arranged =
+          arrange_vertices(primitive, scaled_count(primitive.vertex_count(), resolution_));
+      mesh.points = add_mesh(graph_, name + ".rest", mesh.arranged.primitive.positions,
+                             mesh.arranged.primitive.normals);
+    }
+    return mesh;
+  }
+
+  void add_outputs_of(std::uint32_t id) {
+    const Node& node = model_.nodes[id];
+    const std::string& node_name = hierarchy_.names[id];
+    const auto& primitives = model_.meshes[node.mesh].primitives;
+    graph_.set_part(node_name);
+    const Ref weights = add_morph_weights(id);
+    for (std::size_t index = 0; index < primitives.size(); ++index) {
+      const std::string name =
+          primitives.size() == 1 ? node_name : fmt::format("{}/{}", node_name, index);
+      const RestMesh& mesh = rest_mesh(primitives[index], name);
+      const Primitive& primitive = mesh.arranged.primitive;
+      const Topology topology{.triangles = primitive.triangles,
+                              .source_index = mesh.arranged.source_index,
+                              .color = primitive.color};
+      Ref points = mesh.points;
+      if (!primitive.targets.empty()) {
+        points = add_blend_shapes(graph_, name + ".morph", points, weights, primitive.targets);
+      }
+      if (is_skinned(node, primitive)) {
+        const Ref palette = palette_of(node.skin);
+        points = add_linear_skin(graph_, name + ".skin", points, palette, primitive.skin);
+        graph_.add_output({name, points, topology});
+      } else {
+        add_rigid_outputs(id, name, points, topology);
+      }
+    }
+  }
+
+  void add_rigid_outputs(std::uint32_t id, const std::string& name, Ref points,
+                         const Topology& topology) {
+    const auto place = [&](const std::string& output, Ref matrix) {
+      graph_.add_output(
+          {output, add_transform_points(graph_, output + ".place", points, matrix), topology});
+    };
+    const auto& instances = model_.nodes[id].instances;
+    if (instances.empty()) place(name, world_[id]);
+    for (std::size_t index = 0; index < instances.size(); ++index) {
+      const std::string output = fmt::format("{}[{}]", name, index);
+      place(output, add_offset(graph_, output + ".world", world_[id], instances[index]));
+    }
+  }
+
+  const Model& model_;
+  const Hierarchy& hierarchy_;
+  double resolution_;
+  MemoryBudget& memory_;
+  Graph& graph_;
+  std::unordered_map<std::uint32_t, std::vector<const Track*>> tracks_;  // by node
+  std::vector<Ref> world_;                                               // by node
+  std::vector<Ref> palettes_;                                            // by skin
+  std::map<const Primitive*, RestMesh> rest_meshes_;
+};
+
+}  // namespace
+
+Rig build_rig(Model model, const LoadOptions& options, MemoryBudget& memory) {
+  charge_meshes(model, options.resolution, memory);
+  const Hierarchy hierarchy = analyze_hierarchy(model);
+  Rig rig;
+  rig.warnings = std::move(model.warnings);
+  if (hierarchy.mesh_nodes.empty()) {
+    rig.warnings.push_back(
+        fmt::format("the file has no meshes, so its output is its joints{}.",
+                    options.resolution == 1 ? "" : ", and --resolution changes nothing"));
+  }
+  const std::vector<Track> tracks = choose_motion(model, hierarchy, options, memory, rig);
+  GraphBuilder(model, hierarchy, tracks, options.resolution, memory, rig.graph).build();
+  rig.drag_control = hierarchy.names[hierarchy.drag_node] + ".rotation";
+  return rig;
+}
+
+}  // namespace rigscale::model

@@ -1,0 +1,166 @@
+#include "rigs/import/model/hierarchy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <set>
+#include <unordered_set>
+
+namespace rigscale::model {
+namespace {
+
+[[noreturn]] void reject_cycle(const Model& model, const std::vector<std::string>& names,
+                               std::uint32_t first) {
+  constexpr int kMostNames = 8;
+  std::string loop = names[first];
+  std::uint32_t node = model.nodes[first].parent;
+  for (int count = 1; node != first && count < kMostNames; ++count) {
+    loop += ", child of " + names[node];
+    node = model.nodes[node].parent;
+  }
+  throw BadFile(fmt::format("the node hierarchy has a cycle: {}, {} of {}.", loop,
+                            node == first ? "child" : "descendant", names[first]));
+}
+
+std::vector<std::uint32_t> parents_first(const Model& model,
+                                         const std::vector<std::string>& names) {
+  enum class Mark : std::uint8_t { fresh, climbing, placed };
+  std::vector<Mark> marks(model.nodes.size(), Mark::fresh);
+  std::vector<std::uint32_t> order, climb;
+  for (std::uint32_t start = 0; start < model.nodes.size(); ++start) {
+    for (auto node = start; node != kNone && marks[node] != Mark::placed;
+         node = model.nodes[node].parent) {
+      if (marks[node] == Mark::climbing) reject_cycle(model, names, node);
+      marks[node] = Mark::climbing;
+      climb.push_back(node);
+    }
+    for (; !climb.empty(); climb.pop_back()) {
+      marks[climb.back()] = Mark::placed;
+      order.push_back(climb.back());
+    }
+  }
+  return order;
+}
+
+// Flags the joints that move some vertex of `primitive`.
+void mark_weighted_joints(const Model& model, const Node& node, const Primitive& primitive,
+                          std::vector<bool>& deforms) {
+  const Skin& skin = model.skins[node.skin];
+  const auto& joints = *primitive.skin.joints;
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    if ((*primitive.skin.weights)[i] == 0) continue;
+    if (joints[i] >= skin.joints.size()) {
+      throw BadFile(fmt::format("vertex {} of mesh {} names joint {}, but skin {} has {} joints.",
+                                i / primitive.skin.influences, node.mesh, joints[i], node.skin,
+                                skin.joints.size()));
+    }
+    deforms[skin.joints[joints[i]]] = true;
+  }
+}
+
+// Fills in mesh_nodes, flags what they read as needed, and returns the nodes that move a vertex.
+std::vector<bool> follow_meshes(const Model& model, Hierarchy& hierarchy) {
+  std::vector<bool> deforms(model.nodes.size()), skin_used(model.skins.size());
+  std::set<std::pair<const Primitive*, std::uint32_t>> checked;
+  for (std::uint32_t id = 0; id < model.nodes.size(); ++id) {
+    const Node& node = model.nodes[id];
+    if (!node.shown || node.mesh == kNone || model.meshes[node.mesh].primitives.empty()) continue;
+    hierarchy.mesh_nodes.push_back(id);
+    for (const Primitive& primitive : model.meshes[node.mesh].primitives) {
+      if (!is_skinned(node, primitive)) {
+        hierarchy.needed[id] = deforms[id] = true;
+      } else if (checked.emplace(&primitive, node.skin).second) {
+        skin_used[node.skin] = true;
+        mark_weighted_joints(model, node, primitive, deforms);
+      }
+    }
+  }
+  for (std::size_t skin = 0; skin < model.skins.size(); ++skin) {
+    if (!skin_used[skin]) continue;
+    for (const auto joint : model.skins[skin].joints) hierarchy.needed[joint] = true;
+  }
+  return deforms;
+}
+
+// The joints of all skins, or without skins every node that is shown.
+std::vector<bool> joints_of(const Model& model) {
+  std::vector<bool> joints(model.nodes.size());
+  for (const Skin& skin : model.skins) {
+    for (const auto joint : skin.joints) joints[joint] = true;
+  }
+  if (!model.skins.empty()) return joints;
+  for (std::size_t id = 0; id < joints.size(); ++id) joints[id] = model.nodes[id].shown;
+  return joints;
+}
+
+bool sounds_like_finger(std::string name) {
+  constexpr std::array kWords{"finger", "index", "thumb", "pinky"};
+  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
+  return std::ranges::any_of(kWords,
+                             [&](auto word) { return name.find(word) != std::string::npos; });
+}
+
+std::uint32_t choose_drag_node(const Model& model, const Hierarchy& hierarchy,
+                               const std::vector<bool>& deforms) {
+  std::vector<std::uint32_t> depth(model.nodes.size(), 1);
+  std::uint32_t chosen = kNone;
+  std::pair<bool, std::uint32_t> best{false, 0};
+  for (const auto id : hierarchy.order) {
+    const Node& node = model.nodes[id];
+    if (node.parent != kNone) depth[id] = depth[node.parent] + 1;
+    if (!deforms[id]) continue;
+    const std::pair rank{sounds_like_finger(node.name), depth[id]};
+    if (rank <= best) continue;
+    best = rank;
+    chosen = id;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind) {
+  constexpr std::size_t kLongestName = 200;
+  std::unordered_set<std::string_view> taken(names.size());
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    std::string& name = names[index];
+    if (name.size() > kLongestName) {
+      std::size_t end = kLongestName;
+      while (end > 0 && (name[end] & 0xc0) == 0x80) --end;  // not inside a UTF-8 sequence
+      name.resize(end);
+    }
+    if (name.empty()) name = fmt::format("{}{}", kind, index);
+    while (!taken.insert(name).second) name += fmt::format("#{}", index);
+  }
+  return names;
+}
+
+Hierarchy analyze_hierarchy(const Model& model) {
+  Hierarchy hierarchy{.needed = std::vector<bool>(model.nodes.size())};
+  for (const Node& node : model.nodes) hierarchy.names.push_back(node.name);
+  hierarchy.names = unique_names(std::move(hierarchy.names), "node");
+  hierarchy.order = parents_first(model, hierarchy.names);
+
+  std::vector<bool> deforms = follow_meshes(model, hierarchy);
+  if (hierarchy.mesh_nodes.empty()) {
+    hierarchy.needed = deforms = joints_of(model);
+    for (std::uint32_t id = 0; id < deforms.size(); ++id) {
+      if (deforms[id]) hierarchy.output_joints.push_back(id);
+    }
+    if (hierarchy.output_joints.empty()) {
+      throw BadFile("the file has no meshes and no nodes, so there is nothing to evaluate.",
+                    "Export it again with the character selected.");
+    }
+  }
+  for (auto id = hierarchy.order.rbegin(); id != hierarchy.order.rend(); ++id) {
+    const std::uint32_t parent = model.nodes[*id].parent;
+    if (hierarchy.needed[*id] && parent != kNone) hierarchy.needed[parent] = true;
+  }
+  std::erase_if(hierarchy.order, [&](std::uint32_t id) { return !hierarchy.needed[id]; });
+  hierarchy.drag_node = choose_drag_node(model, hierarchy, deforms);
+  return hierarchy;
+}
+
+}  // namespace rigscale::model

@@ -1,0 +1,144 @@
+#include "rigs/import/model/motion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "engine/math/random.h"
+#include "rigs/suggest.h"
+
+namespace rigscale::model {
+namespace {
+
+bool varies(const Track& track) {
+  if (track.times->front() == track.times->back()) return false;
+  const auto& values = *track.values;
+  if (track.interpolation != Interpolation::cubic) {
+    return !std::equal(values.begin() + track.width, values.end(), values.begin());
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool tangent = i / track.width % 3 != 1;
+    if (values[i] != (tangent ? 0 : values[track.width + i % track.width])) return true;
+  }
+  return false;
+}
+
+bool moves_an_output(const Animation& animation, const Hierarchy& hierarchy) {
+  return std::ranges::any_of(animation.tracks, [&](const Track& track) {
+    const bool used = track.channel == Channel::weights
+                          ? std::ranges::binary_search(hierarchy.mesh_nodes, track.node)
+                          : hierarchy.needed[track.node];
+    return used && varies(track);
+  });
+}
+
+// An index in range comes first, since exporters do name animations "1" or "2".
+std::optional<std::size_t> find_animation(const Model& model, const std::vector<std::string>& names,
+                                          const std::string& typed) {
+  std::size_t index = 0;
+  const auto [end, error] = std::from_chars(typed.data(), typed.data() + typed.size(), index);
+  if (error == std::errc() && end == typed.data() + typed.size() && index < names.size()) {
+    return index;
+  }
+  for (index = 0; index < names.size(); ++index) {
+    if (names[index] == typed || model.animations[index].name == typed) return index;
+  }
+  if (typed == "none") return std::nullopt;
+  if (names.empty()) {
+    throw BadFile(fmt::format("--animation is '{}', but the file has no animations.", typed),
+                  "Leave the option out.");
+  }
+  throw BadFile(fmt::format("the file has no animation '{}'; its indices are 0 to {}.", typed,
+                            names.size() - 1),
+                suggest(typed, names));
+}
+
+std::optional<std::size_t> default_animation(const Model& model, const Hierarchy& hierarchy,
+                                             DefaultMotion wanted) {
+  if (wanted == DefaultMotion::rest) return std::nullopt;
+  for (std::size_t index = 0; index < model.animations.size(); ++index) {
+    if (wanted == DefaultMotion::first || moves_an_output(model.animations[index], hierarchy)) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
+// A loop in which each node swings about an axis of its own and each morph weight wanders.
+std::vector<Track> seeded_tracks(const Model& model, const Hierarchy& hierarchy,
+                                 MemoryBudget& memory) {
+  constexpr std::uint32_t kKeys = 9;
+  constexpr float kKeyStep_s = 0.5f;
+  constexpr float kMostSwing = 0.25f;  // radians: plain to see, yet the character keeps its shape
+  std::vector<float> key_times;
+  for (std::uint32_t key = 0; key < kKeys; ++key) key_times.push_back(key * kKeyStep_s);
+  const FloatArray times = share(std::move(key_times));
+
+  std::vector<Track> tracks;
+  const auto add_loop = [&](std::uint32_t node, Channel channel, std::uint32_t width,
+                            std::vector<float> values) {
+    memory.charge(sizeof(float) * kKeys * width + 4 * sizeof(Track), "the seeded motion");
+    for (std::uint32_t i = 0; i < width; ++i) values.push_back(values[i]);
+    tracks.push_back(
+        {node, channel, Interpolation::linear, times, share(std::move(values)), width});
+  };
+
+  Random random(1);
+  const std::size_t step = (hierarchy.order.size() - 1) / kMostControlledNodes + 1;
+  for (std::size_t place = 0; place < hierarchy.order.size(); place += step) {
+    const std::uint32_t id = hierarchy.order[place];
+    const Vec3 axis =
+        normalize(Vec3{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(0.1f, 1)});
+    std::vector<float> values;
+    for (std::uint32_t key = 0; key + 1 < kKeys; ++key) {
+      const float angle = random.uniform(0.2f, 1) * (key % 2 == 0 ? kMostSwing : -kMostSwing);
+      const Quat turn = model.nodes[id].rest.rotation * axis_angle(axis, angle);
+      values.insert(values.end(), {turn.x, turn.y, turn.z, turn.w});
+    }
+    add_loop(id, Channel::rotation, 4, std::move(values));
+  }
+  for (const auto id : hierarchy.mesh_nodes) {
+    const std::uint32_t targets = model.meshes[model.nodes[id].mesh].target_names.size();
+    if (targets == 0) continue;
+    std::vector<float> values((kKeys - 1) * targets);
+    for (float& value : values) value = random.uniform();
+    add_loop(id, Channel::weights, targets, std::move(values));
+  }
+  return tracks;
+}
+
+}  // namespace
+
+std::vector<Track> choose_motion(const Model& model, const Hierarchy& hierarchy,
+                                 const LoadOptions& options, MemoryBudget& memory, Rig& rig) {
+  for (const Animation& animation : model.animations) rig.animations.push_back(animation.name);
+  rig.animations = unique_names(std::move(rig.animations), "animation");
+  const bool named = !options.animation.empty();
+  const bool playback = options.default_motion == DefaultMotion::playback;
+  const auto index = named ? find_animation(model, rig.animations, options.animation)
+                           : default_animation(model, hierarchy, options.default_motion);
+
+  std::vector<Track> tracks;
+  if (index) {
+    rig.motion = Motion::animation;
+    rig.animation = rig.animations[*index];
+    tracks = model.animations[*index].tracks;
+    if (playback && !moves_an_output(model.animations[*index], hierarchy)) {
+      rig.warnings.push_back(fmt::format("animation '{}' is a still pose.", rig.animation));
+    }
+  } else if (playback && !named) {
+    rig.motion = Motion::seeded;
+    tracks = seeded_tracks(model, hierarchy, memory);
+    rig.warnings.push_back(fmt::format("the file has no animation{}, so it plays seeded motion.",
+                                       rig.animations.empty() ? "" : " that moves an output"));
+  }
+  if (!tracks.empty()) rig.start_s = rig.end_s = tracks.front().times->front();
+  for (const Track& track : tracks) {
+    rig.start_s = std::min(rig.start_s, track.times->front());
+    rig.end_s = std::max(rig.end_s, track.times->back());
+  }
+  return tracks;
+}
+
+}  // namespace rigscale::model
