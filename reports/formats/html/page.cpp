@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::size_t kRigsShown = 6;
 constexpr std::size_t kWarningsShown = 4;
-constexpr std::size_t kLongestOpenTable = 40;
+constexpr std::size_t kPointRowsShown = 40;
+constexpr std::size_t kDetailRowsShown = 12;
 
 std::string finding_html(const Finding& finding) {
   return element("div", fmt::format("finding {}", tone_name(finding.tone)),
@@ -78,8 +79,8 @@ std::string definitions(const char* classes, const std::vector<Pair>& pairs) {
   return element("dl", classes, html);
 }
 
-std::string table_block(const Table& table) {
-  if (row_count(table) <= kLongestOpenTable) return html_table(table);
+std::string table_block(const Table& table, std::size_t rows_shown = kDetailRowsShown) {
+  if (row_count(table) <= rows_shown) return html_table(table);
   return folded(counted(row_count(table), "row"), html_table(table));
 }
 
@@ -111,7 +112,7 @@ std::string points_section(const Study& study) {
       "All points",
       "Frame time is the median over separate runs, and intervals reflect how much the runs "
       "differ.",
-      table_block(points_table(study)) +
+      table_block(points_table(study), kPointRowsShown) +
           subsection("Not measured", definitions("remarks", unmeasured_points(study))) +
           subsection("How settings were met", definitions("remarks", setting_notes(study))) +
           folded("Placement and checksums", html_table(placement_table(study))));
