@@ -17,3 +17,10 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/rigscale TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 rigscale_library(rigscale_plugins DIRS plugins
                  USES rigscale_nodes rigscale_plugin_header ${CMAKE_DL_LIBS})
+
+# See eval/tasking.h.
+if(RIGSCALE_SANITIZE STREQUAL "thread")
+  target_compile_definitions(rigscale_eval PRIVATE RIGSCALE_THREAD_SANITIZER)
+  set_source_files_properties(eval/tasking.cpp eval/thread_pool.cpp eval/schedulers/flow_graph.cpp
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()

@@ -2,6 +2,11 @@
 //
 // Nodes are renumbered in execution order, which is topological and keeps each cluster together.
 // Values are laid out in that order too. A program does not refer to its graph.
+//
+// Two kinds of fusion keep intermediate values out of memory, under every scheduler:
+// - A stack is a chain of light nodes that hands on one matrix. Its nodes are consecutive, share
+//   one slot, and are always dirty together.
+// - A run is a chain of per-vertex deformers. Its last node takes each tile through all of them.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +24,7 @@ namespace rigscale {
 struct CompileOptions {
   KernelOptions kernels;
   int threads = 1;   // how many the clusters are sized for; results do not depend on it
-  bool fuse = true;  // off, every deformer keeps an output of its own
+  bool fuse = true;  // off, every node keeps an output of its own
 };
 
 // Where a value lies among an instance's floats.
@@ -30,14 +35,19 @@ struct Slot {
   Shape shape;
 };
 
+// The floats of a slot. See Batch::wide.
+constexpr std::size_t slot_floats(PortType type, Shape shape, bool wide) {
+  return wide && type == PortType::matrix ? 16 : port_floats(type, shape);
+}
+
 struct Program {
   // All nodes of one type and variant.
   struct Operation {
     const NodeType* type;
     std::uint32_t variant;
-    LightKernel light;           // null functions if the type has Kernel objects
-    std::uint32_t record_words;  // of a light node
-    std::uint32_t light_bytes;   // read and written by one light node
+    LightKernel light;                        // null functions if the type has Kernel objects
+    std::uint32_t record_words;               // of a light node
+    std::uint32_t input_bytes, output_bytes;  // of a light node
   };
 
   // A node that has a Kernel object.
@@ -74,12 +84,18 @@ struct Program {
   std::vector<std::uint32_t> records;
   std::vector<float> tables;
   std::size_t value_floats = 0;
+  bool wide = false;                       // see Batch::wide
+  std::vector<std::uint32_t> bottom_rows;  // if wide: the fourth rows that no light kernel writes
 
   Adjacency predecessors, successors;
   std::vector<NodeId> graph_node;         // each node's id in the graph
   std::vector<std::uint32_t> cluster_of;  // never falls from one node to the next
   std::vector<float> cost_ns;             // estimates, for scheduling only
   std::vector<std::uint32_t> time_readers;
+  // For the first node of each stack, a light node on its own included: an index into
+  // `pattern_lengths`. Stacks of one pattern have the same operations, so they can share lanes.
+  std::vector<std::uint32_t> pattern_of;
+  std::vector<std::uint32_t> pattern_lengths;
 
   std::vector<NamedOutput> outputs;
   std::vector<Control> controls;
@@ -93,7 +109,7 @@ struct Program {
   const Heavy* heavy(std::uint32_t node) const {
     return operation_of(node).light.scalar != nullptr ? nullptr : &heavies[nodes[node].record];
   }
-  // Where one of a node's outputs lies. Fusion leaves the inner nodes of a run without one.
+  // Where one of a node's outputs lies. The nodes of a stack or a run all give the same place.
   Slot output_slot(std::uint32_t node, std::uint32_t port) const;
   std::optional<std::size_t> find_control(std::string_view name) const;
 };

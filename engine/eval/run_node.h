@@ -15,6 +15,12 @@ struct Frame {
   Parallel parallel;
 };
 
+NodeContext context_of(const Frame& frame, const Program::Heavy& heavy);
+
+// Takes one tile through one stage of the run that `last` ends.
+void run_stage(const Frame& frame, const Program::Heavy& last, std::size_t stage,
+               std::uint32_t tile);
+
 void run_heavy(const Frame& frame, const Program::Heavy& heavy);
 
 inline void run_node(const Frame& frame, std::uint32_t node) {
@@ -23,7 +29,7 @@ inline void run_node(const Frame& frame, std::uint32_t node) {
   const Program::Operation& operation = program.operations[entry.operation];
   if (operation.light.scalar == nullptr) return run_heavy(frame, program.heavies[entry.record]);
   operation.light.scalar({frame.values, program.tables.data(), &program.records[entry.record], 1,
-                          operation.variant, frame.time});
+                          operation.variant, frame.time, program.wide});
 }
 
 }  // namespace rigscale

@@ -21,10 +21,32 @@ Adjacency Adjacency::reversed(std::uint32_t rows) const {
 
 Adjacency Adjacency::members(std::span<const std::uint32_t> group_of, std::uint32_t groups) {
   Adjacency single;
-  single.items_.assign(group_of.begin(), group_of.end());
-  single.starts_.resize(group_of.size() + 1);
-  std::iota(single.starts_.begin(), single.starts_.end(), 0);
+  single.items_.reserve(group_of.size());
+  single.starts_.reserve(group_of.size() + 1);
+  for (const std::uint32_t group : group_of) {
+    if (group < groups) single.add(group);
+    single.end_row();
+  }
   return single.reversed(groups);
+}
+
+Adjacency Adjacency::between(const Adjacency& members,
+                             std::span<const std::uint32_t> group_of) const {
+  Adjacency result;
+  std::vector<std::uint32_t> last_row(members.size(), UINT32_MAX);
+  for (std::uint32_t group = 0; group < members.size(); ++group) {
+    last_row[group] = group;
+    for (const std::uint32_t member : members[group]) {
+      for (const std::uint32_t item : (*this)[member]) {
+        const std::uint32_t other = group_of[item];
+        if (other >= members.size() || last_row[other] == group) continue;
+        last_row[other] = group;
+        result.add(other);
+      }
+    }
+    result.end_row();
+  }
+  return result;
 }
 
 std::vector<std::uint32_t> places_in(std::span<const std::uint32_t> order) {

@@ -25,8 +25,12 @@ class Adjacency {
   Adjacency reversed(std::uint32_t rows) const;
   Adjacency reversed() const { return reversed(size()); }
 
-  // Row g lists, in rising order, the i with group_of[i] == g.
+  // Row g lists, in rising order, the i with group_of[i] == g, for each g below `groups`.
   static Adjacency members(std::span<const std::uint32_t> group_of, std::uint32_t groups);
+
+  // These edges as they run between groups: each once, and none from a group to itself. Rows whose
+  // group is not below members.size() are left out.
+  Adjacency between(const Adjacency& members, std::span<const std::uint32_t> group_of) const;
 
  private:
   std::vector<std::uint32_t> starts_{0};

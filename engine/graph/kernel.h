@@ -34,6 +34,13 @@ struct Batch {
   std::uint32_t count;
   std::uint32_t variant;
   float time;
+  // Under Transforms::general a matrix value has a fourth row, which every light kernel writes.
+  bool wide = false;
+  // Lane kernels only. Along a stack (see program.h) the matrix stays in vector form in `carry`,
+  // which has 16 vectors for each group, instead of going through `values`.
+  bool from_carry = false;
+  bool to_carry = false;
+  float* carry = nullptr;
 };
 
 struct LightKernel {

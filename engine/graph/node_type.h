@@ -41,6 +41,9 @@ struct NodeType {
   // A type has either `light` or `prepare`. A light type is safe, stateless and not variadic, and
   // has no array outputs.
   std::function<LightKernel(const KernelOptions&)> light;
+  // Optional: turns a light node's fixed parameters into those that its kernel reads. It must give
+  // the same number for every node.
+  std::function<std::vector<float>(const NodeView&, const KernelOptions&)> pack;
   float light_cost_ns = 10;  // a rough time for the scalar kernel, used for scheduling
   std::function<std::unique_ptr<Kernel>(const NodeView&, const KernelOptions&)> prepare;
 };

@@ -77,8 +77,8 @@ std::string workload_hash(const Graph& graph) {
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     const NodeView node = graph.node(id);
     hasher.add_list(node.type().name);
-    hasher.add_list(std::array<std::uint32_t, 4>{node.variant(), node.shape().count,
-                                                 node.shape().normals,
+    hasher.add_list(std::array<std::uint32_t, 5>{node.variant(), node.type().reads_time,
+                                                 node.shape().count, node.shape().normals,
                                                  static_cast<std::uint32_t>(node.type().safety)});
     hasher.add_list(node.inputs());
     hasher.add_list(node.params());

@@ -1,0 +1,41 @@
+#include "engine/eval/run_node.h"
+
+#include <algorithm>
+
+namespace rigscale {
+
+NodeContext context_of(const Frame& frame, const Program::Heavy& heavy) {
+  const std::uint32_t* records = frame.program->records.data();
+  return {frame.values,
+          {records + heavy.inputs, heavy.input_count},
+          records + heavy.outputs,
+          frame.values + heavy.state,
+          frame.time,
+          frame.parallel};
+}
+
+void run_stage(const Frame& frame, const Program::Heavy& last, std::size_t stage,
+               std::uint32_t tile) {
+  const Program::Heavy& heavy = frame.program->heavies[last.stages[stage]];
+  const NodeContext context = context_of(frame, heavy);
+  const std::uint32_t first = tile * kTileBlocks;
+  const std::size_t offset = first * block_floats(last.shape);
+  heavy.kernel->run_tile(context, {first, std::min(kTileBlocks, block_count(last.shape) - first),
+                                   context.input(0) + offset, context.output() + offset});
+}
+
+void run_heavy(const Frame& frame, const Program::Heavy& heavy) {
+  heavy.kernel->run(context_of(frame, heavy));
+  const std::uint32_t tiles = tile_count(heavy.shape);
+  if (heavy.stages.empty() || tiles == 0) return;
+  const float tile_ns = frame.program->cost_ns[heavy.node] / static_cast<float>(tiles);
+  frame.parallel.for_ranges(tiles, tile_ns, [&](std::uint32_t begin, std::uint32_t end) {
+    for (std::uint32_t tile = begin; tile < end; ++tile) {
+      for (std::size_t stage = 0; stage < heavy.stages.size(); ++stage) {
+        run_stage(frame, heavy, stage, tile);
+      }
+    }
+  });
+}
+
+}  // namespace rigscale

@@ -1,0 +1,189 @@
+// `compiled`: runs the Program's clusters, each as a list of batched Steps.
+//
+// Ready clusters wait in a bit set ordered by the longest path that remains after them. A oneTBB
+// task is only a promise that one is there: the thread that gets it takes the most urgent cluster,
+// and carries on for as long as its own work makes another one ready.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "engine/eval/schedulers/countdown.h"
+#include "engine/eval/schedulers/planned.h"
+#include "engine/eval/steps.h"
+
+namespace rigscale {
+namespace {
+
+// What threading a frame costs in waking, handing over and cold caches, and what each task adds.
+constexpr double kFrameOverheadNs = 6'000, kTaskOverheadNs = 150;
+
+class ReadySet {
+ public:
+  void reserve(std::uint32_t ranks) {
+    used_ = (ranks + 63) / 64;
+    if (words_.size() < used_) words_ = decltype(words_)(used_);
+  }
+
+  void insert(std::uint32_t rank) {
+    words_[rank / 64].fetch_or(std::uint64_t{1} << rank % 64, std::memory_order_release);
+  }
+
+  // The lowest rank. Each call must be matched by an insert that came before it.
+  std::uint32_t take() {
+    for (std::uint32_t word = 0;; word = word + 1 < used_ ? word + 1 : 0) {
+      std::uint64_t bits = words_[word].load(std::memory_order_relaxed);
+      while (bits != 0) {
+        if (words_[word].compare_exchange_weak(bits, bits & (bits - 1),
+                                               std::memory_order_acquire)) {
+          return word * 64 + std::countr_zero(bits);
+        }
+      }
+    }
+  }
+
+ private:
+  std::vector<std::atomic<std::uint64_t>> words_;
+  std::uint32_t used_ = 0;
+};
+
+class CompiledScheduler final : public PlannedScheduler {
+ public:
+  using PlannedScheduler::PlannedScheduler;
+
+ private:
+  struct Clusters : Prepared {
+    TaskGraph graph;
+    Steps steps;
+    std::vector<std::uint32_t> first_step{0};  // of each cluster, and the end
+    std::vector<std::uint32_t> by_rank, rank_of;
+    double critical_ns = 0;  // with every node on one thread
+  };
+
+  struct Run : Scratch {
+    CompiledScheduler* scheduler = nullptr;
+    const Clusters* clusters = nullptr;
+    Frame frame{};
+    Countdown countdown;
+    ReadySet ready;
+  };
+
+  std::shared_ptr<Prepared> prepare(const Program& program, const Plan& plan) override {
+    auto clusters = std::make_shared<Clusters>();
+    clusters->graph = make_tasks(program, plan, program.cluster_of);
+    for (std::uint32_t cluster = 0; cluster < clusters->graph.nodes.size(); ++cluster) {
+      clusters->steps.add(program, clusters->graph.nodes[cluster]);
+      clusters->first_step.push_back(clusters->steps.size());
+    }
+    rank(program, *clusters);
+    clusters->bytes = clusters->graph.bytes() + clusters->steps.bytes();
+    return clusters;
+  }
+
+  // A node that can split takes only a thread's share of its cost on a path, so work that cannot
+  // goes first and the rest fills in around it.
+  void rank(const Program& program, Clusters& clusters) const {
+    const TaskGraph& graph = clusters.graph;
+    std::vector<double> urgency_ns(graph.nodes.size()), path_ns(graph.nodes.size());
+    for (std::uint32_t cluster = graph.nodes.size(); cluster-- > 0;) {
+      for (const auto next : graph.successors[cluster]) {
+        urgency_ns[cluster] = std::max(urgency_ns[cluster], urgency_ns[next]);
+        path_ns[cluster] = std::max(path_ns[cluster], path_ns[next]);
+      }
+      for (const auto node : graph.nodes[cluster]) {
+        const bool splits = threads_nodes_ && splits_itself(program, node);
+        urgency_ns[cluster] += program.cost_ns[node] / (splits ? pool_.threads() : 1);
+        path_ns[cluster] += program.cost_ns[node];
+      }
+      clusters.critical_ns = std::max(clusters.critical_ns, path_ns[cluster]);
+    }
+    clusters.by_rank.resize(graph.nodes.size());
+    std::iota(clusters.by_rank.begin(), clusters.by_rank.end(), 0);
+    std::ranges::stable_sort(clusters.by_rank, std::greater(),
+                             [&](auto cluster) { return urgency_ns[cluster]; });
+    clusters.rank_of = places_in(clusters.by_rank);
+  }
+
+  void attach(Job& job) override {
+    Run& run = scratch_of<Run>(job);
+    run.scheduler = this;
+    run.clusters = static_cast<Clusters*>(job.prepared.get());
+    run.countdown.attach(run.clusters->graph);
+    run.ready.reserve(run.clusters->by_rank.size());
+  }
+
+  bool worth_threading() const override {
+    if (pool_.threads() == 1) return false;
+    double work_ns = 0, critical_ns = 0, tasks = 0;
+    for (const Job& job : jobs_) {
+      const auto& clusters = static_cast<const Clusters&>(*job.prepared);
+      work_ns += clusters.plan.cost_ns;
+      critical_ns = std::max(critical_ns, clusters.critical_ns);
+      tasks += clusters.by_rank.size();
+    }
+    if (work_ns < kFrameOverheadNs) return false;
+    const double threaded_ns =
+        std::max(critical_ns, (work_ns + tasks * kTaskOverheadNs) / pool_.threads());
+    return threaded_ns + kFrameOverheadNs < work_ns;
+  }
+
+  void run_steps(const Frame& frame, const Steps& steps, std::uint32_t begin,
+                 std::uint32_t end) const {
+    Steps::Carry carry;
+    for (std::uint32_t index = begin; index < end; ++index) {
+      const Steps::Step& step = steps[index];
+      locks_.run(*frame.program->operations[step.operation].type,
+                 [&] { steps.run(frame, step, carry); });
+    }
+  }
+
+  void run_alone(const Job& job) const override {
+    const Steps& steps = static_cast<const Clusters&>(*job.prepared).steps;
+    run_steps(job.frame, steps, 0, steps.size());
+  }
+
+  void run_together() override {
+    Run* own = nullptr;
+    for (Job& job : jobs_) {
+      Run& run = scratch_of<Run>(job);
+      run.frame = job.frame;
+      const auto& roots = run.clusters->graph.roots;
+      for (const auto root : roots) run.ready.insert(run.clusters->rank_of[root]);
+      for (std::size_t task = 0; task < roots.size(); ++task) {
+        if (own == nullptr) {
+          own = &run;
+        } else {
+          group_.spawn(run_clusters, &run, 0);
+        }
+      }
+    }
+    if (own != nullptr) run_clusters(own, 0);
+    group_.wait();
+  }
+
+  static void run_clusters(void* context, std::uint32_t /*index*/) {
+    Run& run = *static_cast<Run*>(context);
+    const Clusters& clusters = *run.clusters;
+    for (bool carry_on = true; carry_on;) {
+      const std::uint32_t cluster = clusters.by_rank[run.ready.take()];
+      run.scheduler->run_steps(run.frame, clusters.steps, clusters.first_step[cluster],
+                               clusters.first_step[cluster + 1]);
+      carry_on = false;
+      run.countdown.finish(cluster, [&](std::uint32_t next) {
+        run.ready.insert(clusters.rank_of[next]);
+        if (carry_on) run.scheduler->group_.spawn(run_clusters, &run, 0);
+        carry_on = true;
+      });
+    }
+  }
+
+  TaskGroup group_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_compiled_scheduler(ThreadPool& pool, Threading threading) {
+  return std::make_unique<CompiledScheduler>(pool, threading);
+}
+
+}  // namespace rigscale

@@ -1,0 +1,88 @@
+#include "engine/eval/schedulers/planned.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace rigscale {
+namespace {
+
+// The cache of one Program. The few latest plans are kept whatever their size.
+constexpr std::size_t kFewestPlans = 4, kMostPlans = 64, kMostPlanBytes = std::size_t{128} << 20;
+
+}  // namespace
+
+void PlannedScheduler::add(Instance& instance) {
+  locks_.add(instance.program());
+  jobs_.push_back({.instance = &instance});
+}
+
+std::shared_ptr<PlannedScheduler::Prepared> PlannedScheduler::find_plan(Instance& instance,
+                                                                        FrameStats& stats) {
+  const Changes& changes = instance.changes();
+  auto& cache = caches_[&instance.program()];
+  const auto hit =
+      std::ranges::find_if(cache, [&](const auto& entry) { return entry->changes == changes; });
+  if (hit != cache.end()) {
+    cache.splice(cache.begin(), cache, hit);
+    return cache.front();
+  }
+
+  const auto start = std::chrono::steady_clock::now();
+  Plan plan = make_plan(instance.program(), changes);
+  const auto reuse_if_equal = [&](const std::shared_ptr<const NodeFlags>& known) {
+    if (known && known != plan.stale && *known == *plan.stale) plan.stale = known;
+  };
+  for (const auto& entry : cache) reuse_if_equal(entry->plan.stale);
+  reuse_if_equal(changes.stale);
+
+  const std::shared_ptr<Prepared> prepared = prepare(instance.program(), plan);
+  prepared->bytes += plan.nodes.size() * sizeof(std::uint32_t) + plan.stale->size();
+  prepared->plan = std::move(plan);
+  prepared->changes = changes;
+  cache.push_front(prepared);
+
+  std::size_t kept = 0, bytes = 0;
+  cache.remove_if([&](const auto& entry) {
+    bytes += entry->bytes;
+    return ++kept > kFewestPlans && (kept > kMostPlans || bytes > kMostPlanBytes);
+  });
+  ++stats.plan_misses;
+  stats.plan_ms +=
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return prepared;
+}
+
+FrameStats PlannedScheduler::evaluate() {
+  FrameStats stats;
+  bool splits = false;
+  for (Job& job : jobs_) {
+    Changes& changes = job.instance->changes();
+    if (!job.prepared || job.prepared->changes != changes) {
+      job.prepared = find_plan(*job.instance, stats);
+      attach(job);
+    }
+    const Plan& plan = job.prepared->plan;
+    stats.nodes_evaluated += plan.stats.nodes_evaluated;
+    stats.nodes_excess += plan.stats.nodes_excess;
+    stats.bytes += plan.stats.bytes;
+    splits |= threads_nodes_ && plan.splits;
+    job.frame = frame_of(*job.instance, threads_nodes_ && plan.splits);
+    changes.stale = plan.stale;
+    changes.time = false;
+    changes.edited.clear();
+  }
+
+  const auto run_in_turn = [&] {
+    for (const Job& job : jobs_) run_alone(job);
+  };
+  if (threads_graph_ && worth_threading()) {
+    pool_.execute([&] { run_together(); });
+  } else if (splits) {
+    pool_.execute(run_in_turn);
+  } else {
+    run_in_turn();
+  }
+  return stats;
+}
+
+}  // namespace rigscale

@@ -1,0 +1,79 @@
+#include "engine/eval/steps.h"
+
+#include <algorithm>
+
+namespace rigscale {
+
+void Steps::add(const Program& program, std::span<const std::uint32_t> nodes) {
+  std::vector<std::uint32_t> heads;
+  for (std::size_t next = 0; next < nodes.size();) {
+    const std::uint32_t first = nodes[next];
+    if (program.heavy(first) != nullptr) {
+      steps_.push_back(
+          {.record = program.nodes[first].record, .operation = program.nodes[first].operation});
+      ++next;
+      continue;
+    }
+    const std::uint32_t pattern = program.pattern_of[first];
+    const std::uint32_t length = program.pattern_lengths[pattern];
+    const auto can_join = [&](std::uint32_t head) {
+      const auto earlier = [&](std::uint32_t input) { return input < first; };
+      return program.pattern_of[head] == pattern && heads.size() < Carry::kStacks &&
+             std::ranges::all_of(program.predecessors[head], earlier);
+    };
+    heads.clear();
+    for (; next < nodes.size() && can_join(nodes[next]); next += length)
+      heads.push_back(nodes[next]);
+    add_stacks(program, heads, length);
+  }
+}
+
+void Steps::add_stacks(const Program& program, std::span<const std::uint32_t> heads,
+                       std::uint32_t length) {
+  std::uint32_t width = UINT32_MAX;
+  for (std::uint32_t depth = 0; depth < length; ++depth) {
+    width = std::min(width, program.operation_of(heads[0] + depth).light.width);
+  }
+  // A vector costs the same however few of its lanes are used, so a few leftovers go one by one.
+  const std::size_t leftover = heads.size() % width;
+  const std::size_t fewest = length > 2 ? 3 : 5;
+  const std::size_t scalars = width == 1 ? heads.size() : leftover < fewest ? leftover : 0;
+  add_batch(program, heads.first(heads.size() - scalars), length, width);
+  add_batch(program, heads.last(scalars), length, 1);
+}
+
+void Steps::add_batch(const Program& program, std::span<const std::uint32_t> heads,
+                      std::uint32_t length, std::uint32_t width) {
+  if (heads.empty()) return;
+  const bool lanes = width > 1;
+  const std::size_t groups = (heads.size() + width - 1) / width;
+  for (std::uint32_t depth = 0; depth < length; ++depth) {
+    const Program::Operation& operation = program.operation_of(heads[0] + depth);
+    const std::size_t group_words = std::size_t{operation.record_words} * width;
+    std::uint32_t* packed = allocate(groups * group_words, width);
+    steps_.push_back({.function = lanes ? operation.light.lanes : operation.light.scalar,
+                      .record = static_cast<std::uint32_t>(packed - words()),
+                      .operation = program.nodes[heads[0] + depth].operation,
+                      .count = static_cast<std::uint16_t>(groups),
+                      .variant = static_cast<std::uint16_t>(operation.variant),
+                      .from_carry = lanes && depth > 0,
+                      .to_carry = lanes && depth + 1 < length});
+    for (std::size_t place = 0; place < groups * width; ++place) {
+      // Spare lanes repeat the last node, and write the same result to the same place.
+      const std::uint32_t node = heads[std::min(place, heads.size() - 1)] + depth;
+      const std::uint32_t* record = &program.records[program.nodes[node].record];
+      std::uint32_t* lane = packed + place / width * group_words + place % width;
+      for (std::uint32_t word = 0; word < operation.record_words; ++word)
+        lane[word * width] = record[word];
+    }
+  }
+}
+
+std::uint32_t* Steps::allocate(std::size_t count, std::size_t alignment) {
+  const std::size_t first = (used_words_ + alignment - 1) / alignment * alignment;
+  used_words_ = first + count;
+  lines_.resize((used_words_ * sizeof(std::uint32_t) + sizeof(Line) - 1) / sizeof(Line));
+  return reinterpret_cast<std::uint32_t*>(lines_.data()) + first;
+}
+
+}  // namespace rigscale

@@ -1,0 +1,65 @@
+// A plan's nodes as the compiled scheduler runs them: a flat list of kernel calls, with like nodes
+// batched into vector lanes and their records packed in the order that they are read.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/eval/run_node.h"
+
+namespace rigscale {
+
+class Steps {
+ public:
+  struct Step {
+    LightKernel::Function function;  // null for a heavy node
+    std::uint32_t record;            // a place in the packed records, or an index into `heavies`
+    std::uint32_t operation;
+    std::uint16_t count;
+    std::uint16_t variant;
+    bool from_carry, to_carry;
+  };
+
+  // Room for the matrices that stacks hand on. Each thread needs its own.
+  struct alignas(64) Carry {
+    static constexpr std::uint32_t kStacks = 64;
+    std::array<float, kStacks * 16> floats;
+  };
+
+  // Appends the steps for `nodes`, which are in execution order and hold whole stacks.
+  void add(const Program& program, std::span<const std::uint32_t> nodes);
+
+  std::uint32_t size() const { return steps_.size(); }
+  const Step& operator[](std::uint32_t index) const { return steps_[index]; }
+  std::size_t bytes() const { return steps_.size() * sizeof(Step) + lines_.size() * sizeof(Line); }
+
+  // The steps of one add() must be run in order, with the same carry.
+  void run(const Frame& frame, const Step& step, Carry& carry) const {
+    const Program& program = *frame.program;
+    if (step.function == nullptr) return run_heavy(frame, program.heavies[step.record]);
+    step.function({frame.values, program.tables.data(), words() + step.record, step.count,
+                   step.variant, frame.time, program.wide, step.from_carry, step.to_carry,
+                   carry.floats.data()});
+  }
+
+ private:
+  struct alignas(64) Line {
+    std::array<std::uint32_t, 16> words;
+  };
+
+  void add_stacks(const Program& program, std::span<const std::uint32_t> heads,
+                  std::uint32_t length);
+  void add_batch(const Program& program, std::span<const std::uint32_t> heads, std::uint32_t length,
+                 std::uint32_t width);
+  std::uint32_t* allocate(std::size_t count, std::size_t alignment);
+  const std::uint32_t* words() const {
+    return reinterpret_cast<const std::uint32_t*>(lines_.data());
+  }
+
+  std::vector<Step> steps_;
+  std::vector<Line> lines_;
+  std::size_t used_words_ = 0;
+};
+
+}  // namespace rigscale

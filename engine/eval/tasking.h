@@ -1,0 +1,39 @@
+// The few things that schedulers ask of oneTBB. All must be called inside ThreadPool::execute.
+//
+// Debian's oneTBB is not built for the thread sanitizer, which therefore cannot see it hand work
+// from one thread to another. So its templates are used only in files that the sanitizer does not
+// instrument, and those files announce each hand-off (see handoff.h).
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "engine/graph/kernel.h"
+
+namespace rigscale {
+
+// Below this, a second thread costs more than it saves.
+inline constexpr float kWorthSplittingNs = 12'000;
+
+// For Parallel::split. While it waits for its ranges, a thread takes no other work: that could be
+// long, or could want a lock that this thread holds.
+void split_in_arena(std::uint32_t count, float item_ns, Parallel::Body body, const void* closure);
+
+class TaskGroup {
+ public:
+  using Body = void (*)(void* context, std::uint32_t index);
+
+  TaskGroup();
+  ~TaskGroup();
+
+  // Any thread may call this, a running task included.
+  void spawn(Body body, void* context, std::uint32_t index);
+  // Helps until all tasks are done.
+  void wait();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rigscale

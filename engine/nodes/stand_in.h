@@ -1,0 +1,28 @@
+// Stands in for a node of which only the cost is known. It does a fixed amount of arithmetic and
+// never watches a clock, so clock speed and hyperthreading show in its time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace rigscale {
+
+// A step is two independent chains of a 64-bit multiply and a rotate. It takes four cycles on
+// most cores, which makes `cost_us` true at 3 GHz.
+inline constexpr double kStandInStepsPerUs = 750;
+
+struct StandIn {
+  float cost_us = 0;
+  std::uint64_t bytes = 0;  // a buffer of the node's own, read and written on every run
+  bool parallel = false;    // it may split its work
+  bool is_static = false;   // without inputs and without this, it changes every frame
+  Safety safety = Safety::safe;
+};
+
+// Inputs and output are scalars. The output depends on every input, so a missed edge shows in it.
+Ref add_stand_in(Graph& graph, std::string name, std::vector<Ref> inputs, const StandIn& work);
+
+}  // namespace rigscale
