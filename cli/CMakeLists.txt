@@ -1,8 +1,11 @@
 find_package(CLI11 REQUIRED)
 
 rigscale_library(rigscale_cli COLD
-  DIRS io commands
+  DIRS io commands study study/axes study/child
   USES rigscale_rigs rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11)
+
+file(GLOB plans CONFIGURE_DEPENDS study/plans/*.json)
+rigscale_embed(rigscale_cli FUNCTION rigscale::cli::plan_files FILES ${plans})
 
 # Results name the build that measured them. A new commit rebuilds one small file.
 set(stamp ${CMAKE_CURRENT_BINARY_DIR}/build_stamp.cpp)

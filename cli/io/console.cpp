@@ -22,22 +22,18 @@ bool is_terminal(int descriptor) {
   return isatty(descriptor) == 1 && environment("TERM") != "dumb";
 }
 
-std::string one_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 void append_json(std::string& text, const Json& value, std::size_t indent) {
   const auto is_number = [](const Json& item) { return item.is_number(); };
   if (!value.is_structured() || value.empty() ||
       (value.is_array() && std::all_of(value.begin(), value.end(), is_number))) {
-    text += one_line(value);
+    text += json_line(value);
     return;
   }
   text += value.is_array() ? '[' : '{';
   for (auto item = value.begin(); item != value.end(); ++item) {
     text += item == value.begin() ? "\n" : ",\n";
     text.append(indent + 2, ' ');
-    if (value.is_object()) text += one_line(item.key()) + ": ";
+    if (value.is_object()) text += json_line(item.key()) + ": ";
     append_json(text, *item, indent + 2);
   }
   text += '\n';
@@ -51,6 +47,10 @@ std::string json_text(const Json& document) {
   std::string text;
   append_json(text, document, 0);
   return text + '\n';
+}
+
+std::string json_line(const Json& document) {
+  return document.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void print_json(const Json& document) { print_text(json_text(document)); }

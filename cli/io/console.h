@@ -13,6 +13,7 @@ using Json = nlohmann::ordered_json;
 // Indented, with lists of numbers on one line, and ending in a newline. Bytes that are not UTF-8
 // become U+FFFD.
 std::string json_text(const Json& document);
+std::string json_line(const Json& document);  // on one line, with no newline
 
 // To standard output. These throw std::invalid_argument if it cannot be written.
 void print_json(const Json& document);

@@ -53,15 +53,6 @@ bool same_file(const fs::path& a, const fs::path& b) {
       fmt::format("{}: cannot be written: {}.\n{}", place, std::strerror(error), remedy));
 }
 
-bool write_all(int descriptor, std::string_view content) {
-  while (!content.empty()) {
-    const ssize_t written = ::write(descriptor, content.data(), content.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) content.remove_prefix(written);
-  }
-  return true;
-}
-
 // A new file beside `target`, removed unless it is moved into place. Signals wait while it exists,
 // so that Ctrl-C leaves nothing behind.
 class Draft {
@@ -109,6 +100,15 @@ void check_writable(const std::string& place, const fs::path& path) {
 }
 
 }  // namespace
+
+bool write_all(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(descriptor, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) content.remove_prefix(written);
+  }
+  return true;
+}
 
 bool is_standard_output(const fs::path& path) {
   const fs::path target = follow_links(path);

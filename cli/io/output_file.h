@@ -24,6 +24,9 @@ void check_outputs(const std::vector<OutputFile>& outputs,
 // Keeps the permissions of a file that it replaces.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+// Neither throws nor allocates; on failure the cause is in errno.
+bool write_all(int descriptor, std::string_view content);
+
 bool is_stream(const std::filesystem::path& path);
 bool is_standard_output(const std::filesystem::path& path);
 

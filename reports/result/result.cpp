@@ -183,8 +183,10 @@ Point parse_point(const Field& field, std::vector<Rig>& rigs) {
   for (const auto& [axis, value] : field["settings"].members()) {
     point.settings[axis] = value.spelled();
   }
-  point.threads = count_from(field["settings"]["threads"], 1);
   point.status = parse_status(field["status"]);
+  // On two CPUs, `--threads max-2` is a skipped point of no threads.
+  point.threads =
+      count_from(field["settings"]["threads"], point.status == Status::kSkipped ? 0 : 1);
   point.reason = field["reason"].text();
   point.notes = field["notes"].texts();
   point.cpus = parse_cpus(field["cpus"]);

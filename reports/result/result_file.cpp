@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "reports/result/json_file.h"
 #include "reports/result/result.h"
 #include "reports/text/escape.h"
 
@@ -16,21 +17,25 @@ namespace {
 
 constexpr std::size_t kLargestFileBytes = std::size_t{1} << 30;
 
-[[noreturn]] void refuse(const std::filesystem::path& file, const std::string& problem) {
-  throw std::invalid_argument(
-      fmt::format("{}: {}.\nGive a result saved by `rigscale sweep RIG -o RESULT.json`.",
-                  printable(file.string()), printable(problem)));
-}
+struct Refusal {
+  const std::filesystem::path& file;
+  const std::string& remedy;
 
-std::string read_bytes(const std::filesystem::path& file) {
+  [[noreturn]] void operator()(const std::string& problem) const {
+    throw std::invalid_argument(
+        fmt::format("{}: {}.\n{}", printable(file.string()), printable(problem), remedy));
+  }
+};
+
+std::string read_bytes(const std::filesystem::path& file, const Refusal& refuse) {
   std::ifstream stream(file, std::ios::binary);
   std::string bytes;
   std::array<char, 1 << 16> block{};
   while (stream.read(block.data(), block.size()) || stream.gcount() > 0) {
     bytes.append(block.data(), static_cast<std::size_t>(stream.gcount()));
-    if (bytes.size() > kLargestFileBytes) refuse(file, "the file is over the limit of 1 GiB");
+    if (bytes.size() > kLargestFileBytes) refuse("the file is over the limit of 1 GiB");
   }
-  if (!stream.eof()) refuse(file, fmt::format("cannot read it: {}", std::strerror(errno)));
+  if (!stream.eof()) refuse(fmt::format("cannot read it: {}", std::strerror(errno)));
   return bytes;
 }
 
@@ -49,23 +54,27 @@ nlohmann::json parse_json(const std::string& bytes) {
 
 }  // namespace
 
-Result read_result(const std::filesystem::path& file) {
-  const std::string bytes = read_bytes(file);
-  if (bytes.find_first_not_of(" \t\r\n") == std::string::npos) refuse(file, "the file is empty");
+nlohmann::json read_json_file(const std::filesystem::path& file, const std::string& remedy) {
+  const Refusal refuse{file, remedy};
+  const std::string bytes = read_bytes(file, refuse);
+  if (bytes.find_first_not_of(" \t\r\n") == std::string::npos) refuse("the file is empty");
   if (bytes.starts_with("version https://git-lfs")) {
-    refuse(file, "this is a Git LFS pointer; `git lfs pull` fetches the file itself");
+    refuse("this is a Git LFS pointer; `git lfs pull` fetches the file itself");
   }
-  if (bytes.starts_with("\x1f\x8b")) refuse(file, "the file is compressed; gunzip it first");
+  if (bytes.starts_with("\x1f\x8b")) refuse("the file is compressed; gunzip it first");
 
-  nlohmann::json document;
   try {
-    document = parse_json(bytes);
+    return parse_json(bytes);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view message = error.what();
     const std::string_view without_code = message.substr(message.find("] ") + 2);
-    refuse(file, fmt::format("not JSON, or cut short ({})", elide(without_code, 160)));
+    refuse(fmt::format("not JSON, or cut short ({})", elide(without_code, 160)));
   }
-  return parse_result(document, file.string());
+}
+
+Result read_result(const std::filesystem::path& file) {
+  const std::string remedy = "Give a result saved by `rigscale sweep RIG -o RESULT.json`.";
+  return parse_result(read_json_file(file, remedy), file.string());
 }
 
 }  // namespace rigscale::reports

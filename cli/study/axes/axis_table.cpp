@@ -1,0 +1,33 @@
+// The list of axes.
+#include "cli/study/axes/axis.h"
+
+// One line per axis: AXIS(name) stands for name_axis(), defined in name.cpp. An axis that narrows a
+// point's CPUs comes before `threads`, and one that needs to know them comes after `affinity`.
+// clang-format off
+#define RIGSCALE_AXES(AXIS) \
+  AXIS(threads) \
+  AXIS(affinity) \
+  AXIS(allocator) \
+  AXIS(pace) \
+  AXIS(characters) \
+  AXIS(resolution) \
+  AXIS(scenario) \
+  AXIS(scheduler) \
+  AXIS(threading) \
+  AXIS(simd) \
+  AXIS(transforms) \
+  /* end of the list */
+// clang-format on
+
+namespace rigscale::cli {
+
+#define RIGSCALE_DECLARE(name) Axis name##_axis();
+RIGSCALE_AXES(RIGSCALE_DECLARE)
+
+const std::vector<Axis>& all_axes() {
+#define RIGSCALE_CALL(name) name##_axis(),
+  static const std::vector<Axis> axes{RIGSCALE_AXES(RIGSCALE_CALL)};
+  return axes;
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,32 @@
+// The rigs of one RIG argument, loaded and compiled. Their graphs are not kept.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cli/study/child/run_setup.h"
+#include "cli/study/protocol.h"
+
+namespace rigscale::cli {
+
+struct Role {
+  std::shared_ptr<const Program> program;  // shared by all its characters
+  float start_s = 0, end_s = 0;
+  std::optional<std::size_t> drag_control;
+  std::vector<std::size_t> hidden_outputs;
+};
+
+struct Cast {
+  std::vector<Role> roles;
+  Description description;  // has the graphs' sizes only if the request is to describe
+  double load_ms = 0, compile_ms = 0;
+};
+
+// Throws std::invalid_argument for bad input, or if the characters to describe would not fit.
+Cast load_cast(const RunRequest& request, const RunSetup& setup);
+
+// The most that this process has had resident.
+std::optional<double> peak_rss_mb();
+
+}  // namespace rigscale::cli

@@ -1,0 +1,54 @@
+#include "cli/study/child/frame_loop.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/io/stopwatch.h"
+#include "engine/math/random.h"
+
+namespace rigscale::cli {
+
+FrameLoop::FrameLoop(Performance& performance, double pace_fps,
+                     std::function<void()> between_frames)
+    : performance_(performance), between_frames_(std::move(between_frames)) {
+  if (pace_fps > 0) {
+    period_ = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(1 / pace_fps));
+  }
+}
+
+double FrameLoop::warm_up() {
+  const Stopwatch warming;
+  int frames = 0;
+  for (frame_ = 1; frames < kWarmUpFrames - 1 || warming.seconds() < kWarmUpSeconds; ++frames) {
+    next_frame();
+  }
+  frame_ = 0;
+  next_frame();
+  return std::max(warming.seconds() / (frames + 1), std::chrono::duration<double>(period_).count());
+}
+
+double FrameLoop::next_frame() {
+  if (period_.count() > 0) {
+    // After a late frame the next one starts at once, but lost time is not made up in a burst.
+    due_ = std::max(due_ + period_, Clock::now());
+    std::this_thread::sleep_until(due_);
+  }
+  const Clock::time_point start = Clock::now();
+  stats_ = performance_.play(frame_++);
+  const Clock::duration taken = std::max(Clock::now() - start, Clock::duration(1));
+  between_frames_();
+  return std::chrono::duration<double, std::milli>(taken).count();
+}
+
+std::vector<double> thin_out(const std::vector<double>& samples, std::size_t most) {
+  if (samples.size() <= most) return samples;
+  Random random(samples.size());
+  std::vector<double> kept(most);
+  for (std::size_t i = 0; i < most; ++i) {
+    const std::size_t begin = i * samples.size() / most, end = (i + 1) * samples.size() / most;
+    kept[i] = samples[begin + random.below(end - begin)];
+  }
+  return kept;
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,48 @@
+// Warms up and times frames. Every point goes through the same steps, whatever its settings.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "cli/study/child/performance.h"
+
+namespace rigscale::cli {
+
+// A run that adapts times at least this many frames, however slow they are.
+inline constexpr int kLeastFrames = 8;
+// Warm-up lasts for at least this many frames and this long.
+inline constexpr int kWarmUpFrames = 3;
+inline constexpr double kWarmUpSeconds = 0.04;
+
+class FrameLoop {
+ public:
+  // `between_frames` is called outside the timed part, and must not allocate.
+  FrameLoop(Performance& performance, double pace_fps, std::function<void()> between_frames);
+
+  // Returns the seconds from the start of one frame to the next. Every run then goes on from the
+  // same frame, however many its warm-up took.
+  double warm_up();
+
+  // Waits for the next frame's turn, plays it, and returns its time in ms, which is above zero.
+  double next_frame();
+
+  const FrameStats& last_stats() const { return stats_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Performance& performance_;
+  std::function<void()> between_frames_;
+  Clock::duration period_{};
+  Clock::time_point due_;
+  std::uint64_t frame_ = 0;
+  FrameStats stats_;
+};
+
+// One of `samples` from each of `most` equal stretches, in order. The place in each stretch is
+// drawn at random, so that a periodic cost is neither missed nor exaggerated.
+std::vector<double> thin_out(const std::vector<double>& samples, std::size_t most);
+
+}  // namespace rigscale::cli

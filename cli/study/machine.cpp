@@ -1,0 +1,77 @@
+#include "cli/study/machine.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <stdexcept>
+
+#include "probes/system/text.h"
+
+namespace rigscale::cli {
+namespace {
+
+probes::Topology within_cpus(const probes::Topology& topology, const std::vector<int>& cpus) {
+  std::vector<int> missing;
+  for (int cpu : cpus) {
+    if (topology.find_cpu(cpu) == nullptr) missing.push_back(cpu);
+  }
+  if (missing.empty()) return topology.within(cpus);
+  throw std::invalid_argument(
+      fmt::format("--cpus: {} is offline, absent or not allowed to this process.\nChoose from {}.",
+                  probes::format_id_list(missing), probes::format_id_list(topology.cpu_ids())));
+}
+
+Json last_level_cache_mb(const probes::Topology& topology) {
+  std::set<std::size_t> caches;
+  for (const probes::Cpu& cpu : topology.cpus) caches.insert(cpu.cache);
+  double bytes = 0;
+  for (std::size_t cache : caches) {
+    if (cache < topology.cache_bytes.size())
+      bytes += static_cast<double>(topology.cache_bytes[cache]);
+  }
+  return bytes > 0 ? Json(bytes / (1024 * 1024)) : Json();
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+}  // namespace
+
+Machine find_machine(const SweepSpec& spec) {
+  Machine machine;
+  if (!spec.sysroot.empty()) machine.sysroot = probes::Sysroot(spec.sysroot);
+  const bool from_sysroot = spec.dry_run && !machine.sysroot.is_live();
+  machine.described = from_sysroot || !spec.topology_file.empty();
+  if (!spec.topology_file.empty()) {
+    machine.topology = probes::topology_from_xml(spec.topology_file);
+  } else {
+    machine.topology =
+        from_sysroot ? probes::topology_from_sysroot(machine.sysroot) : probes::live_topology();
+  }
+  if (from_sysroot) machine.host = probes::describe_host(machine.sysroot);
+  if (!machine.described) machine.host = probes::describe_host();
+  if (spec.cpus) machine.topology = within_cpus(machine.topology, *spec.cpus);
+  return machine;
+}
+
+Json machine_json(const Machine& machine) {
+  const probes::Topology& topology = machine.topology;
+  return {{"hostname", or_null(machine.host.hostname)},
+          {"cpu_model", topology.cpu_model.empty() ? Json() : Json(topology.cpu_model)},
+          {"kernel", or_null(machine.host.kernel)},
+          {"hypervisor", or_null(machine.host.hypervisor)},
+          {"memory_mb", or_null(machine.host.memory_mb)},
+          {"last_level_cache_mb", last_level_cache_mb(topology)},
+          {"allowed_cpus", topology.cpu_ids()},
+          {"cpu_quota", or_null(machine.host.cpu_quota)},
+          {"topology",
+           {{"packages", topology.packages()},
+            {"numa_nodes", topology.nodes.size()},
+            {"cores", topology.cores()},
+            {"pus", topology.cpus.size()}}}};
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,15 @@
+// The machine that a sweep is planned for, and how a result names it.
+#pragma once
+
+#include "cli/io/console.h"
+#include "cli/study/study.h"
+
+namespace rigscale::cli {
+
+// Throws std::invalid_argument for a bad --topology, --sysroot or --cpus.
+Machine find_machine(const SweepSpec& spec);
+
+// The `machine` object of a result.
+Json machine_json(const Machine& machine);
+
+}  // namespace rigscale::cli

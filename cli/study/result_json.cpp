@@ -1,0 +1,238 @@
+#include "cli/study/result_json.h"
+
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "cli/io/build_info.h"
+#include "cli/study/axes/axis.h"
+#include "cli/study/hardware.h"
+#include "cli/study/machine.h"
+#include "engine/graph/hasher.h"
+
+namespace rigscale::cli {
+namespace {
+
+using reports::Estimate;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// A whole number is written without a fraction.
+Json number_json(double number) {
+  return number == std::floor(number) ? Json(std::llround(number)) : Json(number);
+}
+
+Json interval_json(const Estimate& estimate) {
+  return estimate.ci95 ? Json{estimate.ci95->low, estimate.ci95->high} : Json();
+}
+
+// A commit does not tell apart builds with uncommitted changes or other flags.
+std::string executable_hash() {
+  std::ostringstream content;
+  content << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf();
+  Hasher hasher;
+  hasher.add_list(content.view());
+  return to_hex(hasher.digest());
+}
+
+Json tool_json() {
+  static const std::string hash = executable_hash();
+  const BuildInfo build = build_info();
+  return {{"version", build.version},
+          {"commit", text_or_null(build.commit)},
+          {"compiler", build.compiler},
+          {"build_type", build.build_type},
+          {"executable_hash", hash}};
+}
+
+Json method_json(const SweepSpec& spec) {
+  return {{"frames", spec.frames ? Json(*spec.frames) : Json()},
+          {"repeats", spec.repeats ? Json(*spec.repeats) : Json()},
+          {"budget_s", spec.frames && spec.repeats ? Json() : Json(spec.budget_s)},
+          {"animation", text_or_null(spec.contents.front().animation)},
+          {"plugins", spec.contents.front().plugins},
+          {"hidden", spec.contents.front().hidden},
+          {"events", spec.events},
+          {"sysroot", text_or_null(spec.sysroot)},
+          {"allow_system_changes", spec.allow_system_changes}};
+}
+
+Json rig_json(const DescribedRig& rig) {
+  const Description& description = rig.description;
+  return {{"name", rig.name},
+          {"resolution", number_json(rig.resolution)},
+          {"workload", description.workload},
+          {"nodes", description.nodes},
+          {"edges", description.edges},
+          {"vertices", description.vertices},
+          {"motion", description.motion},
+          {"warnings", description.warnings}};
+}
+
+// One entry per rig: at its own resolution if that is swept, else at the first.
+Json rigs_json(const Study& study) {
+  Json rigs = Json::array();
+  for (const DescribedRig& rig : study.rigs) {
+    if (rigs.empty() || rigs.back()["name"] != rig.name) {
+      rigs.push_back(rig_json(rig));
+    } else if (rig.resolution == 1) {
+      rigs.back() = rig_json(rig);
+    }
+  }
+  return rigs;
+}
+
+Json settings_json(const Settings& settings) {
+  // `threads` leads, wherever the table has it.
+  Json json{{"threads", nullptr}};
+  for (const Axis& axis : all_axes()) {
+    json[axis.name] = axis.numeric ? number_json(number_setting(settings, axis.name))
+                                   : Json(settings.at(axis.name));
+  }
+  return json;
+}
+
+// The quantile, over the runs that have it, of one of Run's figures.
+template <class Field>
+Json over_runs(const Point& point, Field Run::*field, double share = 0.5) {
+  std::vector<double> values;
+  for (const Run& run : point.runs) {
+    if (const std::optional<double> value = run.*field) values.push_back(*value);
+  }
+  return values.empty() ? Json() : number_json(reports::quantile(values, share));
+}
+
+Json used(const Point& point, const std::string& axis) {
+  if (point.runs.empty() || !point.runs.front().used.contains(axis)) return nullptr;
+  return point.runs.front().used.at(axis);
+}
+
+void add_figures(const Point& point, const reports::FrameSummary& frames, Json& json) {
+  json["frame_ms"] = {{"median", frames.median.value},
+                      {"p95", frames.p95},
+                      {"p99", frames.p99},
+                      {"ci95", interval_json(frames.median)}};
+  json["fps"] = 1000 / frames.median.value;
+  json["checksum"] = point.runs.front().checksum;
+  json["nodes_evaluated"] = over_runs(point, &Run::nodes_evaluated);
+  json["nodes_excess"] = over_runs(point, &Run::nodes_excess);
+  json["peak_rss_mb"] = over_runs(point, &Run::peak_rss_mb, 1);
+  json["load_ms"] = over_runs(point, &Run::load_ms);
+  json["compile_ms"] = over_runs(point, &Run::compile_ms);
+  json["plan_miss_ms"] = over_runs(point, &Run::plan_miss_ms);
+}
+
+Json point_json(const Study& study, const Point& point) {
+  Json json{{"rig", study.spec.contents[point.rig].rig},
+            {"workload", point.workload},
+            {"settings", settings_json(point.settings)},
+            {"status", reports::status_name(point.status)},
+            {"reason", text_or_null(point.reason)},
+            {"vertices", study.rigs[point.description].description.vertices},
+            {"notes", point.notes},
+            {"cpus", point.cpus},
+            {"simd_used", used(point, "simd")},
+            {"allocator_used", used(point, "allocator")}};
+  for (const char* figure : {"observed",
+                             "frame_ms",
+                             "fps",
+                             "speedup",
+                             "speedup_ci95",
+                             "efficiency",
+                             "efficiency_ci95",
+                             "speedup_clock_corrected",
+                             "efficiency_clock_corrected",
+                             "nodes_evaluated",
+                             "nodes_excess",
+                             "checksum",
+                             "peak_rss_mb",
+                             "load_ms",
+                             "compile_ms",
+                             "plan_miss_ms",
+                             "clock_ghz",
+                             "bandwidth",
+                             "counters",
+                             "losses"}) {
+    json[figure] = nullptr;
+  }
+  if (point.status == Status::kMeasured && point.summary) add_figures(point, *point.summary, json);
+  add_hardware_figures(study, point, json);
+  json["runs_ms"] = Json::array();
+  json["run_details"] = Json::array();
+  for (const Run& run : point.runs) {
+    json["runs_ms"].push_back(run.frames_ms);
+    json["run_details"].push_back(run_details(run));
+  }
+  return json;
+}
+
+std::optional<double> clock_ghz(const Json& point) {
+  const Json& clock = point["clock_ghz"];
+  if (!clock.contains("value") || !clock["value"].is_number()) return std::nullopt;
+  return clock["value"].get<double>();
+}
+
+void add_scaling(const Estimate& speedup, int threads, const Json& base, Json& json) {
+  const Estimate efficiency = reports::scaled(speedup, 1.0 / threads);
+  json["speedup"] = speedup.value;
+  json["speedup_ci95"] = interval_json(speedup);
+  json["efficiency"] = efficiency.value;
+  json["efficiency_ci95"] = interval_json(efficiency);
+  const std::optional<double> base_ghz = clock_ghz(base), own_ghz = clock_ghz(json);
+  if (!base_ghz || !own_ghz) return;
+  json["speedup_clock_corrected"] = speedup.value * *base_ghz / *own_ghz;
+  json["efficiency_clock_corrected"] = efficiency.value * *base_ghz / *own_ghz;
+}
+
+// Each measured point is set against the one with one thread and all else equal, if that has been
+// measured too.
+void add_speedups(const std::vector<Point>& points, Json& json) {
+  std::map<std::pair<std::size_t, Settings>, std::pair<std::size_t, Estimate>> measured;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point& point = points[i];
+    if (point.status != Status::kMeasured || !point.summary) continue;
+    measured[{point.rig, point.settings}] = {i, point.summary->median};
+  }
+  for (const auto& [key, own] : measured) {
+    auto base_key = key;
+    base_key.second["threads"] = "1";
+    const auto base = measured.find(base_key);
+    if (base == measured.end()) continue;
+    const auto& [base_index, base_median] = base->second;
+    const auto& [index, median] = own;
+    const Estimate speedup = index == base_index ? Estimate{1, reports::Interval{1, 1}}
+                                                 : reports::ratio(base_median, median);
+    add_scaling(speedup, points[index].threads(), json[base_index], json[index]);
+  }
+}
+
+}  // namespace
+
+Json result_json(const Study& study) {
+  const SweepSpec& spec = study.spec;
+  Json points = Json::array();
+  for (const Point& point : study.points) points.push_back(point_json(study, point));
+  add_speedups(study.points, points);
+  const Json plan{{"name", spec.plan_name}, {"description", spec.plan_description}};
+  Json result{{"format", kSweepFormat},
+              {"version", kSweepVersion},
+              {"command", spec.command},
+              {"started", study.started},
+              {"elapsed_s", study.elapsed_s},
+              {"estimated_s", study.estimated_s},
+              {"complete", study.complete},
+              {"dry_run", spec.dry_run},
+              {"labels", spec.labels},
+              {"plan", spec.plan_name.empty() ? Json() : plan},
+              {"warnings", study.warnings},
+              {"axes", swept_axes(study)},
+              {"method", method_json(spec)},
+              {"tool", tool_json()},
+              {"machine", machine_json(study.machine)},
+              {"rigs", rigs_json(study)}};
+  result["points"] = std::move(points);
+  return result;
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,15 @@
+// The value of every axis at one point.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace rigscale::cli {
+
+// By the axis's name, in the one spelling that Axis::parse gives: numbers are written out.
+using Settings = std::map<std::string, std::string>;
+
+// For a numeric axis.
+double number_setting(const Settings& settings, const std::string& axis);
+
+}  // namespace rigscale::cli

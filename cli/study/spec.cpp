@@ -1,0 +1,160 @@
+#include "cli/study/spec.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "cli/io/numbers.h"
+#include "cli/study/axes/axis.h"
+#include "probes/system/text.h"
+
+namespace rigscale::cli {
+namespace {
+
+constexpr int kMostFrames = 1'000'000;
+constexpr int kMostRepeats = 10'000;
+
+std::string joined_list(const Arguments& arguments, const std::string& option) {
+  return fmt::format("{}", fmt::join(arguments.all(option), ","));
+}
+
+std::map<std::string, std::string> read_labels(const Arguments& arguments) {
+  std::map<std::string, std::string> labels;
+  for (const std::string& label : arguments.all("--label")) {
+    const std::size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw std::invalid_argument(fmt::format(
+          "--label: '{}' is not KEY=VALUE.\nWrite it like --label show=dragons.", label));
+    }
+    labels[label.substr(0, equals)] = label.substr(equals + 1);
+  }
+  return labels;
+}
+
+std::optional<std::vector<int>> read_cpus(const Arguments& arguments) {
+  if (!arguments.has("--cpus")) return std::nullopt;
+  const std::string list = joined_list(arguments, "--cpus");
+  std::optional<std::vector<int>> cpus = probes::parse_id_list(list);
+  if (cpus && !cpus->empty()) return cpus;
+  throw std::invalid_argument(
+      fmt::format("--cpus: '{}' is not a list of CPUs.\nWrite it like 0-3,8.", list));
+}
+
+std::vector<std::string> read_events(const Arguments& arguments) {
+  std::vector<std::string> events;
+  for (const std::string& item : probes::split(joined_list(arguments, "--events"), ',')) {
+    const std::string event = probes::trimmed(item);
+    if (!event.empty() && !probes::contains(events, event)) events.push_back(event);
+  }
+  return events;
+}
+
+std::optional<double> read_duration(const Arguments& arguments, const std::string& option) {
+  const std::optional<std::string> text = arguments.text(option);
+  if (!text) return std::nullopt;
+  return parse_duration(option, *text);
+}
+
+Arguments lay_over(const Arguments& typed, Arguments merged) {
+  if (!typed.operands.empty()) merged.operands = typed.operands;
+  for (const auto& [option, values] : typed.options) {
+    std::vector<std::string>& kept = merged.options[option];
+    if (option != "--label") kept.clear();
+    kept.insert(kept.end(), values.begin(), values.end());
+  }
+  return merged;
+}
+
+std::vector<Content> read_contents(const Arguments& arguments) {
+  if (arguments.operands.empty()) {
+    throw std::invalid_argument(
+        "sweep needs a RIG: a file or a preset.\nTry `rigscale sweep biped`, or see `rigscale "
+        "sweep --help`.");
+  }
+  std::vector<Content> contents;
+  for (const std::string& rig : arguments.operands) {
+    if (rig.empty()) throw std::invalid_argument("a RIG is empty.\nName a file or a preset.");
+    const auto same = [&](const Content& content) { return content.rig == rig; };
+    if (std::any_of(contents.begin(), contents.end(), same)) {
+      print_warning(rig + " is named twice, and is measured once.");
+      continue;
+    }
+    contents.push_back({rig, arguments.text("--animation").value_or(""), arguments.all("--plugin"),
+                        arguments.all("--hide")});
+  }
+  return contents;
+}
+
+}  // namespace
+
+std::vector<Option> study_options() {
+  std::vector<Option> options;
+  for (const Axis& axis : all_axes()) {
+    options.push_back({"--" + axis.name, "LIST", axis.help, true,
+                       "Axes (comma lists; the sweep is their product; the first value shown is "
+                       "the default)"});
+  }
+  const auto add = [&](const char* group, const std::vector<Option>& members) {
+    for (const Option& option : members) options.emplace_back(option).group = group;
+  };
+  add("Work",
+      {{"--animation", "INDEX|NAME", "Which of a file's animations to play"},
+       {"--hide", "OUTPUT", "Hide an output, so that what only it needs is not evaluated", true},
+       {"--plugin", "LIB", "Add the node types of a shared library to each rig", true}});
+  add("Method",
+      {{"--budget", "TIME", "Soft limit on the whole sweep (default 30s); a point gets three runs"},
+       {"--frames", "N", "Timed frames per run (default: adapts)"},
+       {"--repeats", "N", "Runs per point (default: until intervals are tight or the budget ends)"},
+       {"--timeout", "TIME", "Fail a run that makes no progress for this long (default: adapts)"},
+       {"--events", "LIST", "More PAPI events to count, by name", true},
+       {"--label", "KEY=VALUE", "A note to keep in the result", true},
+       {"--dry-run", "", "Show the points and the time they would take, and measure nothing"}});
+  add("Machine",
+      {{"--cpus", "LIST", "Use only these CPUs, such as 0-3,8", true},
+       {"--allow-system-changes", "", "Let axes change the machine's settings, and restore them"},
+       {"--topology", "XML", "With --dry-run: plan for the machine in this hwloc file"},
+       {"--sysroot", "DIR", "Use this copy of /sys and /proc for the machine's settings"}});
+  return options;
+}
+
+SweepSpec read_options(const Arguments& arguments) {
+  SweepSpec spec;
+  for (const Axis& axis : all_axes()) {
+    const std::string flag = "--" + axis.name;
+    spec.axes[axis.name] = parse_axis(
+        axis, flag, arguments.has(flag) ? arguments.all(flag) : Values{axis.default_value});
+  }
+  spec.labels = read_labels(arguments);
+  spec.frames = arguments.integer("--frames", 1, kMostFrames);
+  spec.repeats = arguments.integer("--repeats", 1, kMostRepeats);
+  spec.budget_s = read_duration(arguments, "--budget").value_or(spec.budget_s);
+  spec.timeout_s = read_duration(arguments, "--timeout");
+  spec.cpus = read_cpus(arguments);
+  spec.events = read_events(arguments);
+  spec.topology_file = arguments.text("--topology").value_or("");
+  spec.sysroot = arguments.text("--sysroot").value_or("");
+  spec.allow_system_changes = arguments.has("--allow-system-changes");
+  spec.dry_run = arguments.has("--dry-run");
+  if (!spec.topology_file.empty() && !spec.dry_run) {
+    throw std::invalid_argument(fmt::format(
+        "--topology {}: a machine in a file can be planned for, but not measured.\nAdd --dry-run.",
+        spec.topology_file.string()));
+  }
+  return spec;
+}
+
+SweepSpec make_spec(const Arguments& typed, const std::optional<SweepPlan>& plan) {
+  const Arguments arguments = plan ? lay_over(typed, plan->arguments) : typed;
+  SweepSpec spec = read_options(arguments);
+  spec.contents = read_contents(arguments);
+  spec.command = typed.command_line;
+  std::erase(spec.command, "--resume");
+  if (plan) {
+    spec.plan_name = plan->name;
+    spec.plan_description = plan->description;
+  }
+  return spec;
+}
+
+}  // namespace rigscale::cli
