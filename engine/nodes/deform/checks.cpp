@@ -86,6 +86,13 @@ void check_triangles(const NodeView& node) {
   check_below(node, "triangles", node.shape().count);
 }
 
+void check_curves(const NodeView& node, Shape shape, std::uint32_t points) {
+  if (shape.count % (points * kBlockVertices) != 0) {
+    node.reject(fmt::format("{} vertices do not make whole bundles of {} curves of {} points.",
+                            shape.count, kBlockVertices, points));
+  }
+}
+
 void check_range(const NodeView& node, std::string_view what, float value, float low, float high) {
   if (value < low || value > high) {
     node.reject(fmt::format("its {} is {}, but must be from {} to {}.", what, value, low, high));

@@ -30,6 +30,8 @@ void check_below(const NodeView& node, std::string_view array, std::uint32_t lim
 void check_vertex_list(const NodeView& node, std::span<const std::uint32_t> vertices);
 // The array "triangles" holds triples of the node's own vertices.
 void check_triangles(const NodeView& node);
+// `shape` is whole bundles of curves that have `points` each.
+void check_curves(const NodeView& node, Shape shape, std::uint32_t points);
 void check_range(const NodeView& node, std::string_view what, float value, float low, float high);
 // The parameter is a whole number in [low, high].
 std::uint32_t checked_count(const NodeView& node, std::string_view what, std::size_t param,

@@ -52,7 +52,8 @@ struct BlendTarget {
   std::vector<std::uint32_t> drivers;   // correctives only: one or more indices into `weights`
 };
 
-// Adds weights[i] times target i. Normals that move are made unit length again. Per vertex.
+// Adds weights[i] times target i. If any target has normal deltas, normals come out unit length.
+// Per vertex.
 Ref add_blend_shapes(Graph& graph, std::string name, Ref points, Ref weights,
                      std::span<const BlendTarget> targets);
 // The same, but a target's weight is the product of its drivers, each kept within [0, 1]: one pose
@@ -89,8 +90,8 @@ std::vector<float> lattice_cage(const LatticeDivisions& divisions);
 Ref add_lattice(Graph& graph, std::string name, Ref points, Ref space, Ref cage,
                 const LatticeDivisions& divisions, const Region& region);
 
-// Deformers that read other vertices. They take points with or without normals, and are quickest
-// when consecutive vertices read vertices that are close in number, as in a grid in row order.
+// Deformers that read other vertices. They are quickest when consecutive vertices read vertices
+// that are close in number, as in a grid in row order.
 
 struct Surface {
   FloatArray positions;  // at rest
@@ -111,7 +112,8 @@ WrapBinding bind_wrap(const Surface& driver, std::span<const float> positions,
 Ref add_wrap(Graph& graph, std::string name, Ref driver, const WrapBinding& binding);
 
 // Smooths the points `iterations` times (1 to 100), each time half way to the mean of their
-// neighbours, then puts back the detail that the same smoothing takes from `rest`. Drops normals.
+// neighbours, then puts back the detail that the same smoothing takes from `rest`. Takes no
+// normals.
 Ref add_delta_mush(Graph& graph, std::string name, Ref points, const Surface& rest,
                    std::uint32_t iterations);
 

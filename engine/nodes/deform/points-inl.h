@@ -75,6 +75,49 @@ HWY_INLINE void store_point(const Vec3T<F>& point, float* x) {
   store(point.z, x + 2 * kBlockVertices);
 }
 
+// Writes a large output past the caches, which saves reading its lines in first. A small one is
+// stored as usual, so that the next node finds it in cache. So is any that is written in pieces of
+// less than a line by scalar code.
+template <class F>
+class PointWriter {
+ public:
+  explicit PointWriter(Shape shape) : streams_(points_bytes(shape) >= kStreamedBytes) {}
+  PointWriter(const PointWriter&) = delete;
+  PointWriter& operator=(const PointWriter&) = delete;
+  ~PointWriter() {
+    if (!kIsScalar<F> && streams_) hwy::FlushStream();
+  }
+
+  HWY_INLINE void store(const Vec3T<F>& point, float* x) const {
+    if constexpr (!kIsScalar<F>) {
+      if (streams_) {
+        hn::Stream(point.x.v, LaneTag(), x);
+        hn::Stream(point.y.v, LaneTag(), x + kBlockVertices);
+        hn::Stream(point.z.v, LaneTag(), x + 2 * kBlockVertices);
+        return;
+      }
+    }
+    store_point(point, x);
+  }
+
+ private:
+  static constexpr std::size_t kStreamedBytes = 8 << 20;
+
+  bool streams_;
+};
+
+// Calls body(first, end) on ranges of whole tiles of a mesh, on the threads that are free. For
+// vector code the last range takes in the spare lanes. `cost_ns` is for the whole mesh.
+template <class F, class Body>
+void for_vertex_ranges(const Parallel& parallel, Shape shape, double cost_ns, const Body& body) {
+  const std::uint32_t tiles = tile_count(shape);
+  const std::uint32_t count = kIsScalar<F> ? shape.count : block_count(shape) * kBlockVertices;
+  if (tiles <= 1) return body(0, count);
+  parallel.for_ranges(tiles, cost_ns / tiles, [&](std::uint32_t begin, std::uint32_t end) {
+    body(begin * kTileVertices, std::min(end * kTileVertices, count));
+  });
+}
+
 // The same three or twelve consecutive floats in every lane.
 template <class F>
 HWY_INLINE Vec3T<F> splat_vec3(const float* from) {

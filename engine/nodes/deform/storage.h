@@ -1,7 +1,6 @@
 // Arrays that geometry kernels build for themselves, and the plain ones that they start from.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -52,12 +51,17 @@ inline void put_triple(const Vec3& value, float* x) {
   x[2 * kBlockVertices] = value.z;
 }
 
-struct VertexRange {
-  std::uint32_t begin, end;
-};
-
-constexpr VertexRange vertices_of_tiles(Shape shape, std::uint32_t begin, std::uint32_t end) {
-  return {begin * kTileVertices, std::min(end * kTileVertices, shape.count)};
+// Triples laid out as points without normals; spare lanes are zero.
+inline AlignedVector<float> in_blocks(std::span<const float> triples) {
+  const Shape shape{static_cast<std::uint32_t>(triples.size() / 3)};
+  AlignedVector<float> points(points_floats(shape));
+  for (std::uint32_t i = 0; i < shape.count; ++i) {
+    put_triple(triple_at(triples, i), &points[vertex_offset(shape, i)]);
+  }
+  return points;
 }
+
+// vertex_offset() in points without normals, which the compiler can reduce to shifts.
+constexpr std::size_t bare_offset(std::uint32_t vertex) { return vertex_offset({}, vertex); }
 
 }  // namespace rigscale

@@ -1,0 +1,123 @@
+#include "engine/nodes/deform/gather_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+namespace rigscale {
+namespace {
+
+using Script = std::vector<std::uint32_t>;
+
+struct Slot {
+  std::array<std::uint32_t, kBlockVertices> vertices;
+  std::uint32_t lanes = 0;  // a bit for each lane that has a vertex
+};
+
+class ScriptWriter {
+ public:
+  ScriptWriter(Shape source, std::uint32_t width) : source_(source), width_(width) {}
+
+  // Returns the group's origin.
+  std::uint32_t write(const Adjacency& lists, std::uint32_t first_item, Script& script,
+                      std::size_t& steps) const {
+    std::array<std::span<const std::uint32_t>, kBlockVertices> own;
+    std::uint32_t slots = 0;
+    for (std::uint32_t lane = 0; lane < width_; ++lane) {
+      own[lane] = lists[std::min(first_item + lane, lists.size() - 1)];
+      slots = std::max<std::uint32_t>(slots, own[lane].size());
+    }
+    const std::uint32_t origin = vertex_offset(source_, vector_of(own[0][0]));
+    script.assign(1, slots);
+    for (std::uint32_t index = 0; index < slots; ++index) {
+      Slot slot;
+      for (std::uint32_t lane = 0; lane < width_; ++lane) {
+        const bool present = index < own[lane].size();
+        slot.vertices[lane] = present ? own[lane][index] : 0;
+        slot.lanes |= std::uint32_t{present} << lane;
+      }
+      for (; slot.lanes != 0; ++steps) write_step(slot, origin, script);
+    }
+    return origin;
+  }
+
+ private:
+  std::uint32_t vector_of(std::uint32_t vertex) const { return vertex & ~(width_ - 1); }
+
+  // Serves the first waiting lane, the first that needs another vector, and all like them.
+  void write_step(Slot& slot, std::uint32_t origin, Script& script) const {
+    const std::uint32_t first = vector_of(slot.vertices[std::countr_zero(slot.lanes)]);
+    std::uint32_t second = first, served = 0;
+    std::array<std::int8_t, kBlockVertices> places;
+    places.fill(-1);
+    for (std::uint32_t waiting = slot.lanes; waiting != 0; waiting &= waiting - 1) {
+      const int lane = std::countr_zero(waiting);
+      const std::uint32_t vertex = slot.vertices[lane];
+      if (second == first) second = vector_of(vertex);
+      if (vector_of(vertex) != first && vector_of(vertex) != second) continue;
+      places[lane] = vector_of(vertex) == first ? vertex - first : width_ + vertex - second;
+      served |= 1U << lane;
+    }
+    slot.lanes &= ~served;
+
+    const std::uint32_t flags = (served != (1U << width_) - 1 ? GatherPlan::kSomeLanes : 0) |
+                                (slot.lanes != 0 ? GatherPlan::kMoreSteps : 0);
+    script.push_back(vertex_offset(source_, first) - origin + flags);
+    script.push_back(vertex_offset(source_, second) - origin);
+    script.resize(script.size() + width_ / 4);
+    std::memcpy(&script[script.size() - width_ / 4], places.data(), width_);
+  }
+
+  Shape source_;
+  std::uint32_t width_;
+};
+
+}  // namespace
+
+GatherLists::GatherLists(const Adjacency& lists, Shape source) {
+  for (std::uint32_t item = 0; item < lists.size(); ++item) {
+    for (const std::uint32_t vertex : lists[item]) offsets.add(vertex_offset(source, vertex));
+    offsets.end_row();
+  }
+}
+
+GatherPlan::GatherPlan(const Adjacency& lists, Shape source, std::uint32_t width) {
+  const ScriptWriter writer(source, width);
+  std::unordered_map<std::size_t, std::uint32_t> script_of_hash;
+  Script script;
+  const std::uint32_t padded = block_count({lists.size()}) * kBlockVertices;
+  groups.reserve(padded / width);
+  for (std::uint32_t item = 0; item < padded; item += width) {
+    const std::uint32_t origin = writer.write(lists, item, script, steps);
+    const std::string_view text(reinterpret_cast<const char*>(script.data()), bytes_of(script));
+    std::uint32_t& start =
+        script_of_hash.try_emplace(std::hash<std::string_view>()(text), words.size()).first->second;
+    const bool stored = words.size() - start >= script.size() &&
+                        std::equal(script.begin(), script.end(), words.begin() + start);
+    if (!stored) {
+      start = words.size();
+      words.insert(words.end(), script.begin(), script.end());
+    }
+    groups.push_back({origin, start});
+  }
+}
+
+Adjacency triple_lists(std::span<const std::uint32_t> indices) {
+  Adjacency lists;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    lists.add(indices[i]);
+    if (i % 3 == 2) lists.end_row();
+  }
+  return lists;
+}
+
+std::size_t distinct_bytes(std::span<const std::uint32_t> vertices, Shape source) {
+  std::vector<bool> named(source.count);
+  for (const std::uint32_t vertex : vertices) named[vertex] = true;
+  return std::count(named.begin(), named.end(), true) * sizeof(Vec3);
+}
+
+}  // namespace rigscale
