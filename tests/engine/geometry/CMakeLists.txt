@@ -1,0 +1,1 @@
+rigscale_test(geometry_test DIRS . USES rigscale_nodes)
