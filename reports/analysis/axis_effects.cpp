@@ -90,8 +90,7 @@ Finding axis_effect(const Study& study, const std::vector<Series>& all, const st
     return finding;
   }
   const Estimate speed = relative_speed(*notable, reference);
-  finding.headline = fmt::format("{} {} {} with {} as with {}.", who,
-                                 speed.value > 1 ? "is" : "takes", difference_text(speed),
+  finding.headline = fmt::format("{} {} with {} as with {}.", who, difference_clause(speed),
                                  setting_text(*notable, axis), setting_text(reference, axis));
   finding.evidence += consistency(all, axis, *notable);
   return finding;

@@ -15,8 +15,6 @@ Estimate relative_speed(const Point& candidate, const Point& reference) {
   return ratio(*reference.frame_ms, *candidate.frame_ms);
 }
 
-Estimate reciprocal(const Estimate& estimate) { return ratio({1, Interval{1, 1}}, estimate); }
-
 std::string with_interval(const Estimate& estimate, FigureFormat format) {
   if (!estimate.ci95) return format(estimate.value) + " (no interval)";
   return format(estimate.value) + " (95% interval " + interval_text(*estimate.ci95, format) + ")";
@@ -34,6 +32,10 @@ std::string difference_text(const Estimate& speed) {
       break;
   }
   return "no interval";
+}
+
+std::string difference_clause(const Estimate& speed) {
+  return (speed.value > 1 ? "is " : "takes ") + difference_text(speed);
 }
 
 }  // namespace rigscale::reports

@@ -22,12 +22,13 @@ Difference judge(const Estimate& speed);
 // Both points are measured.
 Estimate relative_speed(const Point& candidate, const Point& reference);
 
-Estimate reciprocal(const Estimate& estimate);
-
 // "1.85× (95% interval 1.80–1.90×)".
 std::string with_interval(const Estimate& estimate, FigureFormat format);
 
 // For a chart's label: "1.85× as fast", "2.10× as long", "within noise" or "no interval".
 std::string difference_text(const Estimate& speed);
+
+// "is 1.85× as fast" or "takes 2.10× as long", for a speed judged faster or slower.
+std::string difference_clause(const Estimate& speed);
 
 }  // namespace rigscale::reports

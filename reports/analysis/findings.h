@@ -25,8 +25,8 @@ struct Finding {
   NamedTexts key_figures;  // what to show large, as in {"frames a second", "75.6"}
 };
 
-// Frame rate, scaling, clock, each swept axis and memory, for one rig. Empty if none of its points
-// is measured.
+// Frame rate, scaling, clock, each swept axis, preset parameters and memory, for one rig. Empty if
+// none of its points is measured.
 std::vector<Finding> rig_findings(const Study& study, std::size_t rig);
 
 // What limits trust in the whole result: differing checksums, points without figures, noise.

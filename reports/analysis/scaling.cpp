@@ -20,17 +20,18 @@ Estimate gain(const Point& point, const Point& fewest) {
 
 std::string spread_over_settings(const std::vector<Series>& all) {
   const Series& quoted = all.front();
-  std::vector<double> gains;
+  std::vector<std::pair<double, std::string>> gains;
   for (const Series& series : all) {
     if (series.points.front()->threads == quoted.points.front()->threads &&
         series.points.back()->threads == quoted.points.back()->threads) {
-      gains.push_back(gain(*series.points.back(), *series.points.front()).value);
+      gains.emplace_back(gain(*series.points.back(), *series.points.front()).value,
+                         series.conditions);
     }
   }
   if (gains.size() < 2) return "";
   const auto [low, high] = std::minmax_element(gains.begin(), gains.end());
-  return fmt::format(" Across {} combinations of the other settings it ranges from {} to {}.",
-                     gains.size(), times(*low), times(*high));
+  return fmt::format(" Over the other settings it ranges from {} ({}) to {} ({}).",
+                     times(low->first), low->second, times(high->first), high->second);
 }
 
 Finding overall_gain(const std::string& who, const Point& fewest, const Point& most) {

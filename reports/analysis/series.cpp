@@ -52,6 +52,19 @@ std::vector<Series> Study::series_along(const std::string& axis) const {
   return all;
 }
 
+std::vector<std::vector<const Point*>> Study::rigs_side_by_side() const {
+  std::vector<std::vector<const Point*>> groups;
+  std::map<std::string, std::size_t> index_of;
+  for (const Point& point : result_->points) {
+    const auto [entry, is_new] = index_of.try_emplace(conditions(point), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(&point);
+  }
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a[0]->threads > b[0]->threads; });
+  return groups;
+}
+
 std::string Study::conditions(const Point& point, const std::string& except) const {
   std::vector<std::string> settings;
   for (const std::string& axis : swept_) {

@@ -30,6 +30,9 @@ class Study {
   // Each point is in exactly one of the series.
   std::vector<Series> series_along(const std::string& axis) const;
 
+  // The points of different rigs that share all their settings; most threads first.
+  std::vector<std::vector<const Point*>> rigs_side_by_side() const;
+
   // "2 threads, simd=scalar": the swept settings, less the axis `except`.
   std::string conditions(const Point& point, const std::string& except = "") const;
 

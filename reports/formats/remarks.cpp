@@ -66,6 +66,14 @@ void add_fact(NamedTexts& facts, const std::string& name, const std::string& val
   if (!value.empty()) facts.emplace_back(name, value);
 }
 
+// First those that `names` has a name for, in its order, then the others under their keys.
+void add_facts(NamedTexts& facts, const NamedTexts& values, const NamedTexts& names) {
+  for (const auto& [key, name] : names) add_fact(facts, name, text_of(values, key));
+  for (const auto& [key, value] : values) {
+    if (text_of(names, key).empty()) add_fact(facts, readable_key(key), value);
+  }
+}
+
 }  // namespace
 
 std::string title(const Result& result) {
@@ -87,7 +95,8 @@ std::vector<Remark> unmeasured_points(const Study& study) {
       reason = point.runs_ms.empty() ? "not run yet"
                                      : "unfinished after " + counted(point.runs_ms.size(), "run");
     }
-    add_to(groups, fmt::format("{}: {}", status_name(point.status), reason), &point);
+    const std::string status = status_name(point.status) + std::string(": ");
+    add_to(groups, reason.find(status) == std::string::npos ? status + reason : reason, &point);
   }
   return remarks(study, groups);
 }
@@ -144,10 +153,7 @@ NamedTexts machine_facts(const Result& result) {
                             {"last_level_cache_mb", "Last-level cache (MB)"},
                             {"memory_mb", "Memory (MB)"}};
   NamedTexts facts;
-  for (const auto& [key, name] : known) add_fact(facts, name, text_of(result.machine, key));
-  for (const auto& [key, value] : result.machine) {
-    if (text_of(known, key).empty()) add_fact(facts, readable_key(key), value);
-  }
+  add_facts(facts, result.machine, known);
   return facts;
 }
 
@@ -158,9 +164,10 @@ NamedTexts sweep_facts(const Study& study) {
   add_fact(facts, "Started", result.started);
   if (result.elapsed_s) add_fact(facts, "Took", figure(*result.elapsed_s) + " s");
   add_fact(facts, "Plan", result.plan_name);
-  for (const auto& [key, value] : result.tool) {
-    add_fact(facts, key == "version" ? "rigscale" : readable_key(key), value);
-  }
+  add_facts(facts, result.tool, {{"version", "rigscale"}});
+  const NamedTexts method_names = {
+      {"budget_s", "Budget (s)"}, {"hidden", "Hidden outputs"}, {"plugins", "Plug-ins"}};
+  add_facts(facts, result.method, method_names);
   std::vector<std::string> fixed;
   for (const std::string& axis : study.axes()) {
     if (!study.is_swept(axis)) fixed.push_back(setting_text(result.points.front(), axis));

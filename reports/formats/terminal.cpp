@@ -32,11 +32,11 @@ std::string render_table(const Result& result, bool colour) {
   }
 
   std::string remarks;
-  for (const Remark& remark : unmeasured_points(study)) {
-    remarks += printable(remark.subject + " " + remark.text) + "\n";
-  }
-  for (const Remark& remark : setting_notes(study)) {
-    remarks += printable(remark.subject + ": " + remark.text) + "\n";
+  for (const auto& list : {unmeasured_points(study), setting_notes(study)}) {
+    for (const Remark& remark : list) {
+      remarks += printable(remark.text) + " " +
+                 styled("[" + printable(remark.subject) + "]", "2", colour) + "\n";
+    }
   }
   if (!remarks.empty()) text += "\n" + remarks;
 

@@ -274,6 +274,7 @@ Result parse_result(const nlohmann::json& document, const std::string& source) {
   result.labels = parse_facts(root["labels"]);
   result.tool = parse_facts(root["tool"]);
   result.machine = parse_facts(root["machine"]);
+  result.method = parse_facts(root["method"]);
   result.last_level_cache_mb = positive(root["machine"]["last_level_cache_mb"]);
   result.warnings = root["warnings"].texts();
   for (const Field& point : root["points"].items()) {

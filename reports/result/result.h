@@ -73,6 +73,7 @@ struct Result {
   NamedTexts labels;
   NamedTexts tool;     // nested fields are flattened: "topology.cores"
   NamedTexts machine;  // likewise
+  NamedTexts method;   // likewise
   std::optional<double> last_level_cache_mb;
   std::vector<std::string> warnings;
   std::vector<Rig> rigs;  // those that the points name, in their order

@@ -41,7 +41,8 @@ class Findings : public testing::Test {
   std::string words() {
     const Study study(result);
     std::string text;
-    for (const auto& findings : {rig_findings(study, 0), trust_findings(study)}) {
+    const std::size_t last_rig = result.rigs.size() - 1;
+    for (const auto& findings : {rig_findings(study, last_rig), trust_findings(study)}) {
       for (const Finding& finding : findings)
         text += finding.headline + " " + finding.evidence + "\n";
     }
@@ -128,6 +129,16 @@ TEST_F(Findings, AnAxisIsComparedWithItsFirstValue) {
   add(2, 10, 0.05).settings["smt"] = "on";
   add(2, 9.6, 0.05).settings["smt"] = "off";
   EXPECT_THAT(words(), HasSubstr("no measurable effect of --smt"));
+}
+
+TEST_F(Findings, OnlyVariantsOfOnePresetAreCompared) {
+  for (const std::string other : {"hero:cloth=0", "biped"}) {
+    result.rigs = {{.name = other, .short_name = other}, {.name = "hero", .short_name = "hero"}};
+    add(2, 10);
+    add(2, 12).rig = 1;
+    EXPECT_EQ(words().find("hero takes 1.20× as long as " + other) != std::string::npos,
+              other != "biped");
+  }
 }
 
 TEST_F(Findings, MeasuredTrafficShowsOrRulesOutTheWall) {

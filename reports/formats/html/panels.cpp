@@ -16,6 +16,11 @@ namespace {
 constexpr std::size_t kChartsShown = 6;
 constexpr std::size_t kScalingGroupsShown = 2;
 
+std::string chart_section(const std::string& heading, const std::string& caption,
+                          const std::vector<std::string>& charts) {
+  return html_section(heading, caption, first_few(charts, kChartsShown, "charts", "chart"));
+}
+
 bool has_speedup(const Point& point) { return point.threads > 1 && point.speedup; }
 
 std::vector<Series> scaling_series(const Study& study) {
@@ -74,26 +79,33 @@ std::string scaling_charts(const Study& study, const std::vector<Series>& group,
          element("div", "charts", line_charts(speedup) + line_charts(efficiency));
 }
 
-// The points as charts of rows: along the first swept axis, or one row per rig if there is none.
+// What one chart of rows shows.
 struct RowGroup {
   std::string caption;
-  std::vector<std::pair<std::string, const Point*>> rows;  // label and measured point
+  std::vector<std::pair<std::string, const Point*>> rows;  // label and point
 };
 
-std::vector<RowGroup> row_groups(const Study& study) {
+std::vector<RowGroup> rig_groups(const Study& study) {
   std::vector<RowGroup> groups;
-  if (study.swept_axes().empty()) {
-    for (const Point& point : study.result().points) {
-      if (groups.empty()) groups.push_back({"With " + setting_text(point, "threads")});
-      if (point.frame_ms) groups.front().rows.emplace_back(study.name(point), &point);
-    }
-    return groups;
+  for (const std::vector<const Point*>& points : study.rigs_side_by_side()) {
+    const std::string others = study.conditions(*points[0], "threads");
+    RowGroup& group = groups.emplace_back(
+        RowGroup{setting_text(*points[0], "threads") + (others.empty() ? "" : ", " + others)});
+    for (const Point* point : points)
+      group.rows.emplace_back(study.result().rigs[point->rig].short_name, point);
   }
+  return groups;
+}
+
+// Along the first swept axis, or across the rigs if there is none.
+std::vector<RowGroup> row_groups(const Study& study) {
+  if (study.swept_axes().empty()) return rig_groups(study);
+  std::vector<RowGroup> groups;
   const std::string& axis = study.swept_axes().front();
   for (const Series& series : study.series_along(axis)) {
     RowGroup& group = groups.emplace_back(
         RowGroup{study.name(series) + (axis == "threads" ? "" : ", by " + axis)});
-    for (const Point* point : measured_points(series)) {
+    for (const Point* point : series.points) {
       group.rows.emplace_back(
           axis == "threads" ? setting_text(*point, axis) : setting(*point, axis), point);
     }
@@ -122,8 +134,8 @@ Spread spread_of(const Study& study, const std::string& label, const Point& poin
 }
 
 Bar frame_time_bar(const Study& study, const Point& point, const Point& reference,
-                   const std::string& axis) {
-  Bar bar{{.label = setting(point, axis), .tooltip = study.name(point) + ": "}};
+                   const std::string& label) {
+  Bar bar{{.label = label, .tooltip = study.name(point) + ": "}};
   if (!point.frame_ms) {
     bar.text.remark = status_name(point.status);
     bar.text.tooltip += bar.text.remark + " " + point.reason;
@@ -143,28 +155,39 @@ Bar frame_time_bar(const Study& study, const Point& point, const Point& referenc
   return bar;
 }
 
+std::string comparison_panel(const Study& study, const std::string& heading,
+                             const std::vector<RowGroup>& groups) {
+  std::vector<std::string> charts;
+  for (const RowGroup& group : groups) {
+    const auto reference = std::find_if(group.rows.begin(), group.rows.end(), [](const auto& row) {
+      return row.second->frame_ms.has_value();
+    });
+    if (reference == group.rows.end()) continue;
+    std::vector<Bar> bars;
+    bars.reserve(group.rows.size());
+    for (const auto& [label, point] : group.rows) {
+      bars.push_back(frame_time_bar(study, *point, *reference->second, label));
+    }
+    add_bar_charts(group.caption, bars, charts);
+  }
+  return chart_section(heading,
+                       "Median frame time with its 95% interval; shorter is faster. Each chart has "
+                       "its own scale, and each bar is compared with the first.",
+                       charts);
+}
+
 std::string axis_panel(const Study& study, const std::string& axis) {
   // Most threads first, since those are the charts that the findings quote.
   std::vector<Series> all = study.series_along(axis);
   std::stable_sort(all.begin(), all.end(), [](const Series& a, const Series& b) {
     return a.points.back()->threads > b.points.back()->threads;
   });
-  std::vector<std::string> charts;
+  std::vector<RowGroup> groups;
   for (const Series& series : all) {
-    const std::vector<const Point*> measured = measured_points(series);
-    if (measured.empty()) continue;
-    std::vector<Bar> bars;
-    bars.reserve(series.points.size());
-    for (const Point* point : series.points) {
-      bars.push_back(frame_time_bar(study, *point, *measured.front(), axis));
-    }
-    for (std::string& chart : bar_charts(study.name(series), bars))
-      charts.push_back(std::move(chart));
+    RowGroup& group = groups.emplace_back(RowGroup{study.name(series)});
+    for (const Point* point : series.points) group.rows.emplace_back(setting(*point, axis), point);
   }
-  return html_section("Effect of --" + axis,
-                      "Median frame time with its 95% interval; shorter is faster. Each chart has "
-                      "its own scale, and each value is compared with the first.",
-                      first_few(charts, kChartsShown, "charts", "chart"));
+  return comparison_panel(study, "Effect of --" + axis, groups);
 }
 
 Bar bandwidth_bar(const Study& study, const std::string& label, const Point& point) {
@@ -209,21 +232,20 @@ std::string distribution_panel(const Study& study) {
   for (const RowGroup& group : row_groups(study)) {
     std::vector<Spread>& rows = groups.emplace_back(group.caption, 0).second;
     for (const auto& [label, point] : group.rows) {
+      if (!point->frame_ms) continue;
       const Spread& row = rows.emplace_back(spread_of(study, label, *point));
       range_ms = {std::min({range_ms.low, row.fastest, row.median}),
                   std::max({range_ms.high, row.slowest, row.median})};
     }
   }
   std::vector<std::string> charts;
-  for (const auto& [caption, rows] : groups) {
-    for (std::string& chart : spread_charts(caption, rows, range_ms))
-      charts.push_back(std::move(chart));
-  }
-  return html_section("Frame-time distribution",
-                      "Left of the 24 fps line a shot plays in real time; right of the 10 fps line "
-                      "posing lags. The box holds the middle half of the frames around the median, "
-                      "the line ends at the 99th percentile, and the dots at the slowest frame.",
-                      first_few(charts, kChartsShown, "charts", "chart"));
+  for (const auto& [caption, rows] : groups) add_spread_charts(caption, rows, range_ms, charts);
+  return chart_section(
+      "Frame-time distribution",
+      "Left of the 24 fps line a shot plays in real time; right of the 10 fps line "
+      "posing lags. The box holds the middle half of the frames around the median, "
+      "the line ends at the 99th percentile, and the dots at the slowest frame.",
+      charts);
 }
 
 std::string axis_panels(const Study& study) {
@@ -234,6 +256,11 @@ std::string axis_panels(const Study& study) {
   return html;
 }
 
+std::string rigs_panel(const Study& study) {
+  if (study.result().rigs.size() < 2) return "";
+  return comparison_panel(study, "Rigs side by side", rig_groups(study));
+}
+
 std::string bandwidth_panel(const Study& study) {
   std::vector<std::string> charts;
   bool modelled = false;
@@ -241,12 +268,12 @@ std::string bandwidth_panel(const Study& study) {
     std::vector<Bar> bars;
     bool any_traffic = false;
     for (const auto& [label, point] : group.rows) {
+      if (!point->frame_ms) continue;
       const Bar& bar = bars.emplace_back(bandwidth_bar(study, label, *point));
       any_traffic = any_traffic || bar.length;
       modelled = modelled || bar.style == "modelled";
     }
-    if (!any_traffic) continue;
-    for (std::string& chart : bar_charts(group.caption, bars)) charts.push_back(std::move(chart));
+    if (any_traffic) add_bar_charts(group.caption, bars, charts);
   }
   std::string caption =
       "The rig's traffic (bar) against the ceiling that this machine sustains at the same thread "
@@ -256,8 +283,7 @@ std::string bandwidth_panel(const Study& study) {
         " Modelled traffic (dashed) is the bytes that the kernels declare over the frame "
         "time. Caches may serve some of it, so it can pass the ceiling.";
   }
-  return html_section("Memory bandwidth", caption,
-                      first_few(charts, kChartsShown, "charts", "chart"));
+  return chart_section("Memory bandwidth", caption, charts);
 }
 
 }  // namespace rigscale::reports

@@ -15,6 +15,8 @@ std::string distribution_panel(const Study& study);
 // One panel for each swept axis that scaling_panel does not cover.
 std::string axis_panels(const Study& study);
 
+std::string rigs_panel(const Study& study);
+
 std::string bandwidth_panel(const Study& study);
 
 }  // namespace rigscale::reports

@@ -12,13 +12,21 @@ namespace rigscale::reports {
 namespace {
 
 constexpr std::size_t kMostRows = 20;
-constexpr std::size_t kLabelColumns = 20;
+constexpr double kWidestSideLabel = 140;
+constexpr std::size_t kLineColumns = 64;
 constexpr std::size_t kValueColumns = 16;
 constexpr double kRowHeight = 26;
+constexpr double kLabelHeight = 18;
 constexpr double kGap = 10;
 
-// Left to right: labels, the plot, values, remarks.
+// Left to right: labels, the plot, values, remarks. Long labels go above their rows instead, since
+// rigs' names often differ only at the end.
 struct Layout {
+  double row_height() const { return kRowHeight + (labels_above ? kLabelHeight : 0); }
+  double height(std::size_t rows) const { return row_height() * static_cast<double>(rows); }
+  double middle(std::size_t row) const { return height(row + 1) - kRowHeight / 2; }
+
+  bool labels_above = false;
   double plot_left = 0;
   double plot_right = 0;
   double value_right = 0;
@@ -30,18 +38,22 @@ Layout layout_for(std::span<const Row> rows) {
   double value = 0;
   double remark = 0;
   for (const Row& row : rows) {
-    label = std::max(label, text_width(elide(row.text.label, kLabelColumns)));
+    label = std::max(label, text_width(row.text.label));
     value = std::max(value, text_width(elide(row.text.value, kValueColumns)));
     if (!row.text.value.empty() && !row.text.remark.empty()) {
       remark = std::max(remark, kGap + text_width(elide(row.text.remark, kValueColumns)));
     }
   }
   const double value_right = kChartWidth - remark - 2;
-  return {label + 2 * kGap, value_right - value - 2 * kGap, value_right};
+  const bool labels_above = label > kWidestSideLabel;
+  return {labels_above, (labels_above ? 0 : label + kGap) + kGap, value_right - value - 2 * kGap,
+          value_right};
 }
 
 std::string row_svg(const Layout& layout, const RowText& text, double y, const std::string& plot) {
-  std::string svg = svg_text("end", layout.plot_left - kGap, y, elide(text.label, kLabelColumns));
+  std::string svg = layout.labels_above ? svg_text("", layout.plot_left + 4, y - kLabelHeight,
+                                                   elide(text.label, kLineColumns))
+                                        : svg_text("end", layout.plot_left - kGap, y, text.label);
   if (text.value.empty()) {
     svg += svg_text("muted", layout.plot_left + 4, y, text.remark);
   } else {
@@ -55,10 +67,9 @@ std::string row_svg(const Layout& layout, const RowText& text, double y, const s
 
 // Calls draw(caption, rows) for each run of rows that makes one figure.
 template <typename Row, typename Draw>
-std::vector<std::string> in_parts(const std::string& caption, std::span<const Row> rows,
-                                  Draw draw) {
+void add_in_parts(const std::string& caption, std::span<const Row> rows,
+                  std::vector<std::string>& figures, Draw draw) {
   const std::size_t parts = (rows.size() + kMostRows - 1) / kMostRows;
-  std::vector<std::string> figures;
   for (std::size_t part = 0; part < parts; ++part) {
     const std::size_t first = rows.size() * part / parts;
     const std::size_t end = rows.size() * (part + 1) / parts;
@@ -66,7 +77,6 @@ std::vector<std::string> in_parts(const std::string& caption, std::span<const Ro
         draw(parts > 1 ? fmt::format("{} ({} of {})", caption, part + 1, parts) : caption,
              rows.subspan(first, end - first)));
   }
-  return figures;
 }
 
 std::string bar_svg(const Bar& bar, const Scale& x, double y) {
@@ -111,7 +121,8 @@ std::string time_axis(const Layout& layout, const Scale& x, double top, double b
 
 }  // namespace
 
-std::vector<std::string> bar_charts(const std::string& caption, std::span<const Bar> bars) {
+void add_bar_charts(const std::string& caption, std::span<const Bar> bars,
+                    std::vector<std::string>& figures) {
   const Layout layout = layout_for(bars);
   double longest = 0;
   double farthest = 0;
@@ -121,19 +132,19 @@ std::vector<std::string> bar_charts(const std::string& caption, std::span<const 
   }
   const Scale x = Scale::exact(std::clamp(farthest, longest, 1.5 * longest), layout.plot_left,
                                layout.plot_right);
-  return in_parts(caption, bars, [&](const std::string& name, std::span<const Bar> part) {
-    const double height = kRowHeight * static_cast<double>(part.size());
+  add_in_parts(caption, bars, figures, [&](const std::string& name, std::span<const Bar> part) {
+    const double height = layout.height(part.size());
     std::string svg = svg_line("axis", x(0), 0, x(0), height);
     for (std::size_t i = 0; i < part.size(); ++i) {
-      const double y = kRowHeight * (static_cast<double>(i) + 0.5);
+      const double y = layout.middle(i);
       svg += row_svg(layout, part[i].text, y, bar_svg(part[i], x, y));
     }
     return svg_figure(name, height, svg);
   });
 }
 
-std::vector<std::string> spread_charts(const std::string& caption, std::span<const Spread> rows,
-                                       Interval range_ms) {
+void add_spread_charts(const std::string& caption, std::span<const Spread> rows, Interval range_ms,
+                       std::vector<std::string>& figures) {
   constexpr double kTop = 20;
   constexpr double kAxisHeight = 38;
   constexpr double kMargin = 1.5;
@@ -141,11 +152,11 @@ std::vector<std::string> spread_charts(const std::string& caption, std::span<con
   const Scale x = Scale::logarithmic(std::min(range_ms.low, 1000 / kFilmFps / 2) / kMargin,
                                      std::max(range_ms.high, 1000 / kInteractiveFps) * kMargin,
                                      layout.plot_left, layout.plot_right);
-  return in_parts(caption, rows, [&](const std::string& name, std::span<const Spread> part) {
-    const double bottom = kTop + kRowHeight * static_cast<double>(part.size());
+  add_in_parts(caption, rows, figures, [&](const std::string& name, std::span<const Spread> part) {
+    const double bottom = kTop + layout.height(part.size());
     std::string svg = time_axis(layout, x, kTop, bottom);
     for (std::size_t i = 0; i < part.size(); ++i) {
-      const double y = kTop + kRowHeight * (static_cast<double>(i) + 0.5);
+      const double y = kTop + layout.middle(i);
       svg += row_svg(layout, part[i].text, y, spread_svg(part[i], x, y));
     }
     return svg_figure(name, bottom + kAxisHeight, svg);

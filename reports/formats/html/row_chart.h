@@ -1,5 +1,5 @@
-// Charts with one labelled row per point: bars, or the spread of frame times. Each returns finished
-// figures, more than one if there are too many rows to take in at once.
+// Charts with one labelled row per point: bars, or the spread of frame times. Each appends to
+// `figures`: more than one if there are too many rows to take in at once.
 #pragma once
 
 #include <optional>
@@ -26,7 +26,8 @@ struct Bar {
 };
 
 // Bars start at zero, and the longest fills the plot.
-std::vector<std::string> bar_charts(const std::string& caption, std::span<const Bar> bars);
+void add_bar_charts(const std::string& caption, std::span<const Bar> bars,
+                    std::vector<std::string>& figures);
 
 // Milliseconds; all positive.
 struct Spread {
@@ -35,7 +36,7 @@ struct Spread {
 };
 
 // On a logarithmic axis that covers `range_ms` and the 24 and 10 fps lines.
-std::vector<std::string> spread_charts(const std::string& caption, std::span<const Spread> rows,
-                                       Interval range_ms);
+void add_spread_charts(const std::string& caption, std::span<const Spread> rows, Interval range_ms,
+                       std::vector<std::string>& figures);
 
 }  // namespace rigscale::reports
