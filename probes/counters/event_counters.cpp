@@ -78,8 +78,7 @@ class CountingService {
       }
       problem = added.reason();
       if (!papi_problem.empty() && problem.starts_with(event)) {
-        problem = fmt::format("{}, and {}. Install a PAPI that knows this processor.", problem,
-                              papi_problem);
+        problem = fmt::format("{}, and {}. See papi_component_avail.", problem, papi_problem);
       }
     }
     return {0, 0, problem};

@@ -30,7 +30,7 @@ class EventSource {
   virtual std::vector<Maybe<double>> stop() = 0;
 };
 
-// Any event that PAPI knows. Unavailable, with PAPI's words, if it has disabled its CPU component.
+// Any event that PAPI knows. Unavailable if it does not know the processor, or there is no PMU.
 Maybe<std::unique_ptr<EventSource>> open_papi();
 
 // The kernel's generic events under libpfm's names ("perf::CYCLES"), which work on processors

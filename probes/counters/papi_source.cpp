@@ -41,7 +41,7 @@ class PapiSource final : public EventSource {
   }
 
   // Multiplexing comes first even when the events would fit: only then does PAPI scale a count
-  // that lost its counter to another user of the PMU. It is refused where there is no PMU.
+  // that lost its counter to another user of the PMU.
   void attach(const std::vector<pid_t>& threads) override {
     if (events_.empty()) return;
     for (const pid_t thread : threads) {
@@ -127,6 +127,9 @@ Maybe<std::unique_ptr<EventSource>> open_papi() {
   if (info->disabled != 0) {
     return Unavailable{fmt::format("PAPI has disabled its counters ({})", info->disabled_reason)};
   }
+  // Before it attaches to a thread PAPI tries a hardware event there, whatever is to be counted.
+  if (!check_event_access(true))
+    return Unavailable{"PAPI cannot count other threads without a PMU"};
   PAPI_multiplex_init();
   return std::unique_ptr<EventSource>(std::make_unique<PapiSource>(component));
 }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include <linux/perf_event.h>
-#include <strings.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 
@@ -28,27 +28,40 @@ constexpr Event kCycles{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES};
 constexpr Event kTaskClock{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK};
 
 constexpr std::pair<const char*, Event> kGenericEvents[] = {
-    {"perf::CYCLES", kCycles},
-    {"perf::CPU-CYCLES", kCycles},
-    {"perf::REF-CYCLES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES}},
-    {"perf::INSTRUCTIONS", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS}},
-    {"perf::CACHE-REFERENCES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES}},
-    {"perf::CACHE-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}},
-    {"perf::BRANCHES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS}},
-    {"perf::BRANCH-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES}},
-    {"perf::TASK-CLOCK", kTaskClock},
-    {"perf::CPU-CLOCK", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}},
-    {"perf::PAGE-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS}},
-    {"perf::MINOR-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN}},
-    {"perf::MAJOR-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ}},
+    {"CYCLES", kCycles},
+    {"CPU-CYCLES", kCycles},
+    {"REF-CYCLES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES}},
+    {"INSTRUCTIONS", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS}},
+    {"CACHE-REFERENCES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES}},
+    {"CACHE-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}},
+    {"BRANCHES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS}},
+    {"BRANCH-INSTRUCTIONS", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS}},
+    {"BRANCH-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES}},
+    {"TASK-CLOCK", kTaskClock},
+    {"CPU-CLOCK", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}},
+    {"PAGE-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS}},
+    {"MINOR-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN}},
+    {"MAJOR-FAULTS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ}},
     // These happen inside the kernel: counted in user mode only, they would always read 0.
-    {"perf::CONTEXT-SWITCHES", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, false}},
-    {"perf::CPU-MIGRATIONS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS, false}},
+    {"CONTEXT-SWITCHES", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, false}},
+    {"CPU-MIGRATIONS", {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS, false}},
 };
 
+// libpfm spells one event "perf::TASK-CLOCK", "task-clock" or "PERF_COUNT_SW_TASK_CLOCK".
+std::string generic_name(std::string name) {
+  for (char& c : name)
+    c = c == '_' ? '-' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for (const std::string_view prefix : {"PERF::", "PERF-COUNT-SW-", "PERF-COUNT-HW-"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
+  return name;
+}
+
 std::optional<Event> find_event(const std::string& name) {
+  const std::string generic = generic_name(name);
   for (const auto& [known, event] : kGenericEvents) {
-    if (::strcasecmp(name.c_str(), known) == 0) return event;
+    if (generic == known) return event;
+    if (!event.user_only && generic == std::string(known) + ":K=1") return event;
   }
   const std::string prefix = "msr::";
   if (!name.starts_with(prefix)) return std::nullopt;

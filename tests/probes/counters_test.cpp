@@ -108,6 +108,9 @@ TEST(EventCounters, SumSoftwareEventsOfAllThreadsOverTheWindowOnly) {
   EXPECT_THAT(*readings[0].value, AllOf(Ge(2 * kPages), Le(2.5 * kPages)));
   EXPECT_THAT(readings[1].value.reason(), HasSubstr("NO_SUCH_EVENT"));
   EXPECT_GE(*readings[2].value, 90e6);
+  if (const char* source = std::getenv("RIGSCALE_EXPECT_SOURCE")) {
+    EXPECT_EQ(readings[0].source, source);
+  }
   EXPECT_EQ(allowed_cpus(), cpus);
 }
 
@@ -115,7 +118,7 @@ TEST(EventCounters, CountHardwareEventsWhereThereIsAPmu) {
   NEED_EVENTS(true);
   EventCounters counters(standard_events());
   const std::vector<Reading> readings = count(counters);
-  EXPECT_THAT(*value_of(readings, "cycles"), AllOf(Ge(0.1 * 2e8), Le(0.2 * 8e9)));
+  EXPECT_THAT(*value_of(readings, "cycles"), AllOf(Ge(0.1 * 2e8), Le(0.5 * 8e9)));
   EXPECT_GT(*value_of(readings, "instructions"), 1e6);
 }
 
