@@ -96,7 +96,7 @@ std::string locate_rig(const std::string& rig, const fs::path& folder) {
 
 SweepPlan read_plan(const nlohmann::json& document, const std::string& source,
                     const fs::path& file) {
-  const Field root(document, source);
+  const Field root(document, source, kRemedy);
   check_heading(root, source);
   SweepPlan plan{root["name"].text(), root["description"].text(), file};
   if (plan.name.empty()) plan.name = fs::path(source).stem();

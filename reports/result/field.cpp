@@ -16,11 +16,11 @@ constexpr double kLargestNumber = 1e20;
 
 }  // namespace
 
-Field::Field(const nlohmann::json& document, const std::string& source)
-    : Field(&document, &source, "") {}
+Field::Field(const nlohmann::json& document, const std::string& source, const char* remedy)
+    : value_(&document), source_(&source), remedy_(remedy) {}
 
-Field::Field(const nlohmann::json* value, const std::string* source, std::string path)
-    : value_(value), source_(source), path_(std::move(path)) {}
+Field::Field(const nlohmann::json* value, const Field& parent, std::string path)
+    : value_(value), source_(parent.source_), remedy_(parent.remedy_), path_(std::move(path)) {}
 
 bool Field::present() const { return value_ != nullptr && !value_->is_null(); }
 bool Field::is_number() const { return present() && value_->is_number(); }
@@ -31,7 +31,7 @@ bool Field::is_object() const { return present() && value_->is_object(); }
 Field Field::operator[](const std::string& name) const {
   if (present() && !is_object()) reject("an object");
   const bool found = present() && value_->contains(name);
-  return {found ? &value_->at(name) : nullptr, source_, path_.empty() ? name : path_ + "." + name};
+  return {found ? &value_->at(name) : nullptr, *this, path_.empty() ? name : path_ + "." + name};
 }
 
 std::vector<Field> Field::items() const {
@@ -40,7 +40,7 @@ std::vector<Field> Field::items() const {
   std::vector<Field> fields;
   fields.reserve(value_->size());
   for (const nlohmann::json& item : *value_) {
-    fields.push_back({&item, source_, fmt::format("{}[{}]", path_, fields.size())});
+    fields.push_back({&item, *this, fmt::format("{}[{}]", path_, fields.size())});
   }
   return fields;
 }
@@ -90,9 +90,9 @@ void Field::reject(const std::string& expected) const {
   } else if (value_ != nullptr) {
     found = elide(value_->dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), 60);
   }
-  throw std::invalid_argument(
-      fmt::format("{}: {} is {}, but should be {}.\nThe file is damaged; run the sweep again.",
-                  printable(*source_), elide(path_, 100), found, expected));
+  throw std::invalid_argument(fmt::format("{}: {} is {}, but should be {}.\n{}",
+                                          printable(*source_), elide(path_, 100), found, expected,
+                                          remedy_));
 }
 
 }  // namespace rigscale::reports

@@ -13,7 +13,8 @@ namespace rigscale::reports {
 // Refers to the document and to `source`, which must outlive it.
 class Field {
  public:
-  Field(const nlohmann::json& document, const std::string& source);
+  Field(const nlohmann::json& document, const std::string& source,
+        const char* remedy = "The file is damaged; run the sweep again.");
 
   bool present() const;
   bool is_number() const;
@@ -35,10 +36,11 @@ class Field {
   [[noreturn]] void reject(const std::string& expected) const;
 
  private:
-  Field(const nlohmann::json* value, const std::string* source, std::string path);
+  Field(const nlohmann::json* value, const Field& parent, std::string path);
 
   const nlohmann::json* value_;  // null if missing
   const std::string* source_;
+  const char* remedy_;
   std::string path_;
 };
 

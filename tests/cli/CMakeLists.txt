@@ -1,0 +1,1 @@
+rigscale_test(cli_test DIRS . USES rigscale_cli)

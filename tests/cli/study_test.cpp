@@ -1,0 +1,180 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "cli/io/numbers.h"
+#include "cli/study/budget.h"
+#include "cli/study/child/frame_loop.h"
+#include "cli/study/points.h"
+#include "cli/study/runner.h"
+#include "cli/study/spec.h"
+
+namespace rigscale::cli {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Options = std::map<std::string, std::vector<std::string>>;
+
+// Two packages of ten cores, each with two hardware threads.
+Machine server() {
+  Machine machine{.described = true};
+  machine.topology.kinds = {{"uniform"}};
+  machine.topology.nodes = {{0}};
+  for (int id = 0; id < 40; ++id) {
+    machine.topology.cpus.push_back({id, id / 20, id / 2, 0, 0, 0, id % 2 == 0});
+  }
+  return machine;
+}
+
+Study planned(const Options& options, const Machine& machine = server()) {
+  Study study{make_spec({{"rig"}, options}, std::nullopt), machine};
+  study.rigs = {{"rig", 1, {.setup_s = 0.1, .frame_s = 0.001}}};
+  study.points = plan_points(study.spec, machine);
+  return study;
+}
+
+std::vector<int> thread_counts(const Study& study) {
+  std::vector<int> counts(study.points.size());
+  std::transform(study.points.begin(), study.points.end(), counts.begin(),
+                 std::mem_fn(&Point::threads));
+  return counts;
+}
+
+void add_run(Study& study, std::size_t point, double frame_ms, const std::string& checksum = "a") {
+  study.points[point].add_run({.frames_ms = {frame_ms}, .checksum = checksum, .wall_s = 1});
+  study.elapsed_s += 1;
+}
+
+// Each run takes one second, and the frame times of the last point alternate by `noise`.
+std::vector<std::size_t> runs_given(const Options& options, double noise) {
+  Study study = planned(options);
+  for (auto round = next_round(study); !round.empty(); round = next_round(study)) {
+    for (std::size_t point : round) {
+      const bool slow =
+          point + 1 == study.points.size() && study.points[point].runs.size() % 2 == 1;
+      add_run(study, point, slow ? 1 + noise : 1);
+    }
+  }
+  return {study.points.front().runs.size(), study.points.back().runs.size()};
+}
+
+TEST(Threads, DefaultStepsIncludeThePackageAndTheCores) {
+  EXPECT_THAT(thread_counts(planned({})),
+              ElementsAre(1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40));
+}
+
+TEST(Threads, MaxRoundsAQuotaDownButNotToZero) {
+  Machine machine = server();
+  machine.host.cpu_quota = 4.5;
+  EXPECT_THAT(thread_counts(planned({{"--threads", {"max,max-1,2-max"}}}, machine)),
+              ElementsAre(4, 3, 2));
+  machine.host.cpu_quota = 0.25;
+  EXPECT_THAT(thread_counts(planned({}, machine)), ElementsAre(1));
+}
+
+RC_GTEST_PROP(Threads, AnyTextGivesCountsOrAUsageError, ()) {
+  const std::vector<std::string> parts{"1", "7", "0", "-", ",", "max", " ", ".", "e", "+"};
+  const auto words =
+      *rc::gen::resize(6, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(parts)));
+  try {
+    const std::string text = std::accumulate(words.begin(), words.end(), std::string());
+    for (const Point& point : planned({{"--threads", {text}}}).points) {
+      RC_ASSERT(point.threads() > 0 || point.status == Status::kSkipped);
+    }
+  } catch (const std::invalid_argument& error) {
+    RC_ASSERT(std::string(error.what()).starts_with("--threads"));
+  }
+}
+
+TEST(Durations, Units) {
+  EXPECT_EQ(parse_duration("", "45"), 45);
+  EXPECT_EQ(parse_duration("", "500ms"), 0.5);
+  EXPECT_EQ(parse_duration("", "1.5 min"), 90);
+  EXPECT_EQ(parse_duration("", "1h2m3s"), 3723);
+  for (const char* bad : {"", "s", "-1s", "0", "1m30", "inf", "3 days"}) {
+    EXPECT_THROW(parse_duration("", bad), std::invalid_argument) << bad;
+  }
+}
+
+TEST(Budget, DecidesHowManyRunsAPointGets) {
+  const auto runs = [](const char* budget, double noise) {
+    return runs_given({{"--threads", {"1,2"}}, {"--budget", {budget}}}, noise);
+  };
+  EXPECT_THAT(runs("1s", 0.5), ElementsAre(3, 3));
+  EXPECT_THAT(runs("21s", 0.5), ElementsAre(10, 10));
+  EXPECT_THAT(runs("1h", 0), ElementsAre(5, 5));
+  EXPECT_THAT(runs("1h", 0.5), ElementsAre(50, 50));
+  EXPECT_THAT(runs_given({{"--repeats", {"7"}}, {"--budget", {"1s"}}}, 0), ElementsAre(7, 7));
+}
+
+TEST(Budget, ARoundCutShortIsFinishedFirst) {
+  Study study = planned({{"--threads", {"1,2,3"}}});
+  add_run(study, 1, 1);
+  EXPECT_THAT(next_round(study), ElementsAre(0, 2));
+}
+
+TEST(Checksums, TheMinorityFailsAndATieGoesToFewerThreads) {
+  Study study = planned({{"--threads", {"4,2,1"}}});
+  add_run(study, 2, 1, "good");
+  EXPECT_TRUE(check_checksums(study));
+  add_run(study, 0, 1, "bad");
+  EXPECT_FALSE(check_checksums(study));
+  EXPECT_THAT(study.points[0].reason, HasSubstr("gave bad, but rig threads=1 gave good"));
+  EXPECT_THAT(study.points[2].reason, IsEmpty());
+
+  add_run(study, 1, 1, "bad");
+  EXPECT_FALSE(check_checksums(study));
+  EXPECT_EQ(study.points[2].status, Status::kFailed);
+  EXPECT_EQ(study.points[1].status, Status::kPlanned);
+}
+
+RC_GTEST_PROP(Scenarios, TimeAlwaysMovesAndStaysInRange, (bool scrub, std::uint16_t frame)) {
+  const float start_s = static_cast<float>(*rc::gen::inRange(-100, 100)) / 7;
+  const Role role{nullptr, start_s, start_s + static_cast<float>(*rc::gen::inRange(0, 300)) / 30};
+  const int copy = *rc::gen::inRange(0, 50);
+  const Scenario scenario = scrub ? Scenario::scrub : Scenario::playback;
+  const float time = time_at(scenario, role, copy, frame);
+  RC_ASSERT(time != time_at(scenario, role, copy, frame + 1));
+  RC_ASSERT(time >= role.start_s);
+  RC_ASSERT(time <= std::max(role.end_s, role.start_s + 1.0f / 24) + 1e-4f);
+}
+
+TEST(Scenarios, PlaybackLoopsAndCopiesAreOutOfStep) {
+  const Role role{nullptr, 1, 3};
+  EXPECT_FLOAT_EQ(time_at(Scenario::playback, role, 0, 12), 1.5);
+  EXPECT_FLOAT_EQ(time_at(Scenario::playback, role, 0, 48), 3);
+  EXPECT_FLOAT_EQ(time_at(Scenario::playback, role, 0, 49), 1);
+  std::set<float> times;
+  for (int copy = 0; copy < 8; ++copy) times.insert(time_at(Scenario::playback, role, copy, 0));
+  EXPECT_EQ(times.size(), 8);
+}
+
+TEST(Samples, ThinningKeepsOrderAndDoesNotLockOntoAPeriod) {
+  std::vector<double> samples(5000);
+  std::iota(samples.begin(), samples.end(), 0);
+  const std::vector<double> kept = thin_out(samples, 500);
+  ASSERT_EQ(kept.size(), 500);
+  EXPECT_TRUE(std::is_sorted(kept.begin(), kept.end()));
+  const auto odd = [](double sample) { return static_cast<int>(sample) % 2 == 1; };
+  EXPECT_NEAR(std::count_if(kept.begin(), kept.end(), odd), 250, 50);
+}
+
+TEST(Protocol, UnknownFieldsAreIgnoredAndOtherVersionsRefused) {
+  const RunRequest request = read_request(
+      R"({"format": "rigscale-run-request", "version": 1, "frames": 9, "later": true})", {});
+  EXPECT_EQ(request.frames, 9);
+  EXPECT_EQ(read_request(write_request({.cpus = {3, 1}}), {}).cpus, std::vector({3, 1}));
+  EXPECT_THROW(read_request(R"({"format": "rigscale-run-request", "version": 2})", {}),
+               std::runtime_error);
+  EXPECT_THROW(read_report("{"), std::runtime_error);
+  EXPECT_EQ(read_report(R"({"format": "rigscale-run-report", "version": 1, "status": "x"})").status,
+            RunReport::Status::kFailed);
+}
+
+}  // namespace
+}  // namespace rigscale::cli
