@@ -45,6 +45,8 @@ Ref add_transform(Graph& graph, std::string name, Ref parent, Ref translation, R
                   Ref scale);
 // parent * local, for a fixed matrix. Picks the cheapest form that represents it exactly.
 Ref add_offset(Graph& graph, std::string name, Ref parent, const Affine& local);
+// A rotation about one axis, in the exact form that add_offset recognizes.
+Affine axis_turn(Axis axis, const SinCos<float>& angle);
 // parent * a translation by the vec3 `by`.
 Ref add_translate(Graph& graph, std::string name, Ref parent, Ref by);
 // parent * a rotation by the scalar `angle`.

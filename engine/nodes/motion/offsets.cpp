@@ -52,15 +52,6 @@ namespace rigscale {
 
 namespace {
 
-Affine turn_matrix(std::uint32_t axis, float sin, float cos) {
-  const std::uint32_t first = (axis + 1) % 3, second = (axis + 2) % 3;
-  Affine matrix = Affine::identity();
-  matrix.m[first][first] = matrix.m[second][second] = cos;
-  matrix.m[second][first] = sin;
-  matrix.m[first][second] = -sin;
-  return matrix;
-}
-
 NodeType offset_type(std::string name, std::uint32_t variants, std::uint32_t params,
                      LightKernel (*special)(const KernelOptions&),
                      Affine (*local)(const float* params, std::uint32_t variant), float cost_ns) {
@@ -85,6 +76,15 @@ NodeType offset_type(std::string name, std::uint32_t variants, std::uint32_t par
 
 }  // namespace
 
+Affine axis_turn(Axis axis, const SinCos<float>& angle) {
+  const int first = (static_cast<int>(axis) + 1) % 3, second = (first + 1) % 3;
+  Affine matrix = Affine::identity();
+  matrix.m[first][first] = matrix.m[second][second] = angle.cos;
+  matrix.m[second][first] = angle.sin;
+  matrix.m[first][second] = -angle.sin;
+  return matrix;
+}
+
 Ref add_offset(Graph& graph, std::string name, Ref parent, const Affine& local) {
   static const NodeType shift = offset_type(
       "offset_translation", 1, 3, RIGSCALE_LIGHT_KERNEL(Shift),
@@ -94,7 +94,9 @@ Ref add_offset(Graph& graph, std::string name, Ref parent, const Affine& local) 
       3);
   static const NodeType turn = offset_type(
       "offset_rotation", 3, 2, RIGSCALE_LIGHT_KERNEL(Turn),
-      [](const float* angle, std::uint32_t axis) { return turn_matrix(axis, angle[0], angle[1]); },
+      [](const float* angle, std::uint32_t axis) {
+        return axis_turn(static_cast<Axis>(axis), {angle[0], angle[1]});
+      },
       3);
   static const NodeType any = offset_type(
       "offset_matrix", 1, 12, RIGSCALE_LIGHT_KERNEL(AnyAffine),
@@ -106,7 +108,7 @@ Ref add_offset(Graph& graph, std::string name, Ref parent, const Affine& local) 
   for (std::uint32_t axis = 0; axis < 3; ++axis) {
     const std::uint32_t first = (axis + 1) % 3, second = (axis + 2) % 3;
     const float sin = local.m[second][first], cos = local.m[first][first];
-    if (local.m == turn_matrix(axis, sin, cos).m)
+    if (local.m == axis_turn(static_cast<Axis>(axis), {sin, cos}).m)
       return graph.add({turn, std::move(name), {parent}, {sin, cos}, axis});
   }
   return graph.add({any, std::move(name), {parent}, params_of(local)});

@@ -1,0 +1,165 @@
+#include "rigs/generate/motion/skeleton.h"
+
+#include "rigs/generate/motion/choreography.h"
+
+namespace rigscale {
+namespace {
+
+constexpr int kSpineBones = 4;
+
+class SkeletonBuilder {
+ public:
+  SkeletonBuilder(Graph& graph, const Anatomy& anatomy)
+      : graph_(graph), anatomy_(anatomy), bones_(anatomy.bones), world_(bones_.size()) {}
+
+  std::vector<Ref> build(bool light) && {
+    graph_.set_part("spine");
+    placement_ = as_control(graph_, add_value(graph_, "placement", Affine::identity()));
+    const Ref shift = curve("hips.translate", hips_shift);
+    world_[0] = fk(0, add_translate(graph_, "hips.shift", placement_, shift));
+    if (!light) {
+      rig_spine();
+      // Legs come first, since the arms swing in answer to them.
+      for (const float side : {1.0f, -1.0f}) rig_leg(side);
+      for (const float side : {1.0f, -1.0f}) rig_arm(side);
+    }
+    for (std::size_t bone = 0; bone < bones_.size(); ++bone) pose(static_cast<int>(bone));
+    return std::move(world_);
+  }
+
+ private:
+  int bone_on(const std::string& stem, float side) const {
+    return anatomy_.bone(stem + (side > 0 ? "_l" : "_r"));
+  }
+  // Where `rest`, in world space, is in a bone's space.
+  Affine in_bone(int bone, const Affine& rest) const { return inverse(bones_[bone].rest) * rest; }
+
+  Ref curve(const std::string& name, const std::function<Vec3(float)>& motion) {
+    return as_control(graph_, add_curve(graph_, name, PortType::vec3, vec3_keys(motion)));
+  }
+  Ref scalar_curve(const std::string& name, const std::function<float(float)>& motion) {
+    return as_control(graph_, add_curve(graph_, name, PortType::scalar, scalar_keys(motion)));
+  }
+
+  Ref fk(int index, Ref parent) {
+    const Bone& bone = bones_[index];
+    graph_.set_part(bone.part);
+    const TrsT<float> local =
+        decompose(bone.parent < 0 ? bone.rest : in_bone(bone.parent, bone.rest));
+    const Ref angles =
+        curve(bone.name + ".rotate", [&](float seconds) { return bone_angles(bone, seconds); });
+    return add_joint(graph_, bone.name + ".fk", parent, {local.translation, local.rotation},
+                     angles);
+  }
+
+  // A bone that nothing else has posed follows its parent by FK.
+  Ref pose(int bone) {
+    if (!world_[bone]) world_[bone] = fk(bone, pose(bones_[bone].parent));
+    return world_[bone];
+  }
+
+  void rig_spine() {
+    const int first = anatomy_.bone("spine_1"), last = first + kSpineBones - 1;
+    std::array<Ref, kSpineBones> controls;
+    std::vector<float> lengths;
+    for (int i = 0; i < kSpineBones; ++i) {
+      controls[i] = fk(first + i, i == 0 ? world_[0] : controls[i - 1]);
+      lengths.push_back(bones_[first + i].length);
+    }
+    const Ref top = add_offset(graph_, "spine.top", controls.back(),
+                               Affine::translation({bones_[last].length, 0, 0}));
+    const Ref spline =
+        add_spline_ik(graph_, "spine.ik", {controls[0], controls[1], controls[3], top}, lengths);
+    for (int i = 0; i < kSpineBones; ++i)
+      world_[first + i] = add_pick(graph_, bones_[first + i].name, spline, i);
+
+    // The head partly keeps its bearing in the world, whatever the body does.
+    const int head = anatomy_.bone("head");
+    world_[head] = add_orient_constraint(graph_, "head.steady", pose(head), placement_,
+                                         decompose(bones_[head].rest).rotation, 0.25f);
+  }
+
+  // Poses `upper` and the two bones after it between FK and IK.
+  void rig_limb(int upper, Ref goal, Ref pole_parent, const Affine& pole_parent_rest, Ref weight) {
+    const Bone& middle = bones_[upper + 1];
+    const std::string& limb = middle.part;
+    const Ref root = pose(bones_[upper].parent);
+    const Affine pole_rest = middle.rest * Affine::translation({0, 1, 0});
+    const Ref pole =
+        add_offset(graph_, limb + ".pole", pole_parent, inverse(pole_parent_rest) * pole_rest);
+    const Ref start = add_offset(graph_, limb + ".ik_root", root,
+                                 in_bone(bones_[upper].parent, bones_[upper].rest));
+    const Ref ik = add_two_bone_ik(graph_, limb + ".ik", start, goal, pole, bones_[upper].length,
+                                   middle.length);
+    IkFkInputs inputs{root, root, {}, root, {}, weight};
+    for (std::uint32_t i = 0; i < 3; ++i) {
+      const int bone = upper + static_cast<int>(i);
+      inputs.fk = fk(bone, inputs.fk_parent);
+      inputs.ik = {ik.node, i};
+      world_[bone] = add_ik_fk_blend(graph_, bones_[bone].name, inputs);
+      inputs = {world_[bone], inputs.fk, {}, inputs.ik, {}, weight};
+    }
+  }
+
+  // An IK handle: `bone` at rest, moved in the space of `placement` by a curve.
+  Ref handle(int bone, const std::function<Vec3(float)>& shift) {
+    const std::string& limb = bones_[bone].part;
+    graph_.set_part(limb);
+    const Ref by = curve(limb + ".ik_translate", shift);
+    return add_offset(graph_, limb + ".ik_handle",
+                      add_translate(graph_, limb + ".ik_shift", placement_, by), bones_[bone].rest);
+  }
+
+  void rig_leg(float side) {
+    const int thigh = bone_on("thigh", side);
+    const std::string& limb = bones_[thigh].part;
+    const Ref flat = handle(thigh + 2, [=](float seconds) { return foot_shift(side, seconds); });
+    const Ref roll =
+        scalar_curve(limb + ".foot_roll", [=](float seconds) { return foot_roll(side, seconds); });
+    const Ref goal = add_rotate(graph_, limb + ".ik_goal", flat, Axis::z, roll);
+    const Ref weight = as_control(graph_, add_value(graph_, limb + ".ik_weight", 1.0f));
+    rig_limb(thigh, goal, world_[0], bones_[0].rest, weight);
+  }
+
+  void rig_arm(float side) {
+    const int upper = bone_on("upper_arm", side), hand = upper + 2,
+              chest = anatomy_.bone("spine_4");
+    const std::string& limb = bones_[upper].part;
+    Ref goal = handle(hand, [=](float seconds) { return hand_shift(side, seconds); });
+    // The hand hangs by the hips, and is drawn along by the opposite knee.
+    const Affine hanging = Affine::translation(bones_[hand].head() + hand_shift(side, 0)) *
+                           rigid<float>(axis_angle<float>({0, 0, 1}, -0.6f * side) *
+                                            decompose(bones_[hand].rest).rotation,
+                                        {0, 0, 0});
+    goal = add_parent_constraint(graph_, limb + ".follow_hips", goal, world_[0],
+                                 in_bone(0, hanging), 0.6f);
+    const int other_leg = bone_on("thigh", -side);
+    const Affine by_knee = Affine::translation(hanging.origin() - bones_[other_leg + 1].head());
+    const Ref knee = add_point_constraint(graph_, limb + ".other_knee", placement_,
+                                          world_[other_leg + 1], {0, 0, 0}, 1);
+    goal =
+        add_point_constraint(graph_, limb + ".counter_swing", goal, knee, by_knee.origin(), 0.4f);
+    const Ref weight = scalar_curve(limb + ".ik_weight",
+                                    [=](float seconds) { return arm_ik_weight(side, seconds); });
+    rig_limb(upper, goal, world_[chest], bones_[chest].rest, weight);
+  }
+
+  Graph& graph_;
+  const Anatomy& anatomy_;
+  const std::vector<Bone>& bones_;
+  std::vector<Ref> world_;
+  Ref placement_;
+};
+
+}  // namespace
+
+Ref as_control(Graph& graph, Ref node) {
+  graph.add_control(node.node);
+  return node;
+}
+
+std::vector<Ref> add_skeleton(Graph& graph, const Anatomy& anatomy, bool light) {
+  return SkeletonBuilder(graph, anatomy).build(light);
+}
+
+}  // namespace rigscale
