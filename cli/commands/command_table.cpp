@@ -4,7 +4,9 @@
 // One line per command: COMMAND(name) stands for name_command(), defined in name.cpp.
 // clang-format off
 #define RIGSCALE_COMMANDS(COMMAND) \
+  COMMAND(sweep) \
   COMMAND(report) \
+  COMMAND(run_child) \
   /* end of the list */
 // clang-format on
 

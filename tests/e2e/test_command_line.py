@@ -30,7 +30,8 @@ class Usage(CommandTest):
 class OutputFiles(CommandTest):
     def test_unwritable_paths(self):
         (self.folder / "folder").mkdir()
-        for path in ["missing/r.json", "folder", "/proc/r.json", "/dev/full"]:
+        (self.folder / "folder" / "file").touch()
+        for path in ["missing/r.json", "folder", "folder/file/r.json", "x" * 300]:
             self.refused(*DRY_RUN, "-o", path, saying=[path, "cannot be written"])
         self.refused(*DRY_RUN, "-o", "same", "--html", "./same", saying="same file")
         self.refused(*DRY_RUN, "-o", "/dev/stdout", "--json", saying="standard output")
