@@ -8,17 +8,20 @@ namespace rigscale {
 namespace {
 
 constexpr double kHairShare = 0.22;
-// At 36 bytes a point, 50,000 such strands touch 213 MB a frame.
-constexpr std::uint32_t kGroomStrandVertices = 118;
+// At 36 bytes a point and with their guides, 50,000 such strands touch 213 MB a frame.
+constexpr std::uint32_t kGroomStrandVertices = 116;
 
 }  // namespace
 
 void add_body(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
               const BodyOptions& options) {
+  const bool count_cloth = options.cloth || options.count_absent;
+  const bool count_hair = options.hair || options.count_absent;
   const auto hair_budget = static_cast<std::uint32_t>(kHairShare * options.vertices);
+  const std::uint32_t strand_vertices = count_hair ? hair_vertices(hair_budget) : 0;
   Figure figure = model_figure(anatomy);
-  fit_grids(figure.all_models(),
-            options.vertices - std::min(options.vertices, hair_vertices(hair_budget)));
+  fit_grids(figure.models(count_cloth, count_hair),
+            options.vertices - std::min(options.vertices, strand_vertices));
 
   Rigger rigger(graph, anatomy, motion, options);
   const Mannequin mannequin = rig_body(rigger, figure);
@@ -30,7 +33,8 @@ void add_body(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
 void add_plain_skin(Graph& graph, const Anatomy& anatomy, const MotionSystem& motion,
                     std::uint32_t vertices) {
   Figure figure = model_figure(anatomy);
-  // Lids and the like follow one joint, and would make the skin cheaper than it claims to be.
+  // Lids and the like follow one joint, and would make the skin cheaper than it claims to be. The
+  // eyeballs stay, since nothing else uses their joints.
   std::vector<Model*> models{&figure.face.head, &figure.face.eyeballs, &figure.torso};
   for (Limbs& side : figure.limbs) {
     for (Model* model : {&side.arm, &side.hand, &side.leg, &side.boot}) models.push_back(model);

@@ -19,6 +19,8 @@ struct BodyOptions {
   bool hair = true;
   bool light = false;   // drive deformers by curves alone, without pose readers
   bool serial = false;  // deformers that could run side by side wait for each other
+  // Off, clothing and hair that are switched off give their share of `vertices` to the rest.
+  bool count_absent = true;
 };
 
 // The full character. Every joint of `motion` reaches an output.

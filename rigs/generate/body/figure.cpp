@@ -139,7 +139,7 @@ auto folds(float count, float depth, float axis_z) {
 Model model_skirt() {
   const Loft loft({{{0, 0.64f, 0.01f}, 0.235f, 0.19f},
                    {{0, 0.8f, 0}, 0.205f, 0.15f},
-                   {{0, 0.95f, -0.004f}, 0.176f, 0.122f},
+                   {{0, 0.95f, -0.004f}, 0.17f, 0.118f},
                    {{0, 1.045f, 0.001f}, 0.126f, 0.092f}},
                   Ends::open, kForward, kUp);
   const Binding binding{{"hips", "spine_1", "thigh"}, false};
@@ -153,7 +153,7 @@ Model model_cape() {
   const Loft loft({{{0, 0.6f, -0.1f}, 0.29f, 0.17f},
                    {{0, 1, -0.06f}, 0.23f, 0.13f},
                    {{0, 1.3f, -0.03f}, 0.19f, 0.1f},
-                   {{0, 1.41f, -0.02f}, 0.16f, 0.075f},
+                   {{0, 1.405f, -0.015f}, 0.155f, 0.07f},
                    {{0, 1.442f, -0.005f}, 0.075f, 0.062f}},
                   Ends::open, -kForward, kUp);
   return {"cape",
@@ -187,23 +187,17 @@ Wardrobe model_wardrobe(const Model& torso, const Model& arm) {
 
 }  // namespace
 
-std::vector<Model*> Figure::bare_models() {
-  std::vector<Model*> models{&face.head,   &face.lips,   &face.mouth,  &face.teeth,
-                             &face.brows,  &face.lids,   &face.lashes, &face.eyeballs,
-                             &face.irises, &face.pupils, &torso};
-  for (Limbs& side : limbs) {
-    for (Model* model : {&side.arm, &side.hand, &side.leg, &side.boot}) models.push_back(model);
+std::vector<Model*> Figure::models(bool with_wardrobe, bool with_scalp) {
+  std::vector<Model*> all{&face.head,   &face.lips,   &face.mouth,  &face.teeth,
+                          &face.brows,  &face.lids,   &face.lashes, &face.eyeballs,
+                          &face.irises, &face.pupils, &torso};
+  for (Limbs& side : limbs) all.insert(all.end(), {&side.arm, &side.hand, &side.leg, &side.boot});
+  if (with_wardrobe) {
+    all.insert(all.end(), {&wardrobe.vest, &wardrobe.belt, &wardrobe.skirt, &wardrobe.cape});
+    for (Model& bracer : wardrobe.bracers) all.push_back(&bracer);
   }
-  return models;
-}
-
-std::vector<Model*> Figure::all_models() {
-  std::vector<Model*> models = bare_models();
-  for (Model& bracer : wardrobe.bracers) models.push_back(&bracer);
-  for (Model* model : {&wardrobe.vest, &wardrobe.belt, &wardrobe.skirt, &wardrobe.cape, &scalp}) {
-    models.push_back(model);
-  }
-  return models;
+  if (with_scalp) all.push_back(&scalp);
+  return all;
 }
 
 Figure model_figure(const Anatomy& anatomy) {

@@ -38,9 +38,7 @@ struct Figure {
   Wardrobe wardrobe;
   Model scalp;  // hides the skin between the hairs
 
-  // What is left without clothing and hair.
-  std::vector<Model*> bare_models();
-  std::vector<Model*> all_models();
+  std::vector<Model*> models(bool with_wardrobe = true, bool with_scalp = true);
 };
 
 Figure model_figure(const Anatomy& anatomy);

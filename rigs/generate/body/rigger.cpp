@@ -48,8 +48,9 @@ Ref Rigger::pose_reader(const std::string& name, std::string_view bone_name,
 }
 
 Ref Rigger::slider(const std::string& name, Ref amount, const Vec3& move) const {
-  return add_blend(graph_, name, add_value(graph_, name + "_rest", Affine::identity()),
-                   add_value(graph_, name + "_end", Affine::translation(move)), amount);
+  const Ref rest = add_value(graph_, name + "_rest", Affine::identity());
+  const Ref end = add_value(graph_, name + "_end", Affine::translation(move));
+  return add_blend(graph_, name, rest, end, amount);
 }
 
 Ref Rigger::attach(const std::string& name, std::string_view bone_name,

@@ -10,7 +10,8 @@ namespace {
 
 // A simulation has one vertex for this many of its garment, within limits: finer cloth would need
 // more substeps to stay as stiff.
-constexpr float kVerticesPerParticle = 24, kFewestParticles = 120, kMostParticles = 4000;
+constexpr float kVerticesPerParticle = 48, kFewestParticles = 120, kMostParticles = 2000;
+constexpr std::uint32_t kSubsteps = 16;
 
 // `garment` is cut from the same loft as `under`, the one patch of `driver`.
 Stack wrap(const Rigger& rigger, const Model& garment, const Patch& under, const Stack& driver,
@@ -46,6 +47,7 @@ void rig_loose(Rigger& rigger, const Model& garment, const Drape& drape) {
   Model coarse = garment;
   coarse.name += "_sim";
   Patch& patch = coarse.patches.front();
+  patch.sculpt = nullptr;  // the wrap carries the sewn-in folds
   patch.grid = grid_for(
       patch, clamp(garment.vertices() / kVerticesPerParticle, kFewestParticles, kMostParticles));
 
@@ -59,9 +61,10 @@ void rig_loose(Rigger& rigger, const Model& garment, const Drape& drape) {
   if (drape.shape_goal) drape.shape_goal(sim);
   rigger.skin(sim, coarse.patches);
   // The margin leaves room for the folds between the particles.
-  const Colliders colliders = rigger.colliders(sim.node("colliders"), drape.colliders, 0.018f);
-  sim.points = add_cloth(rigger.graph(), sim.node("cloth"), sim.points,
-                         {.rest = sim.rest, .slack = share(std::move(slack))}, colliders);
+  const Colliders colliders = rigger.colliders(sim.node("colliders"), drape.colliders, 0.014f);
+  sim.points = add_cloth(
+      rigger.graph(), sim.node("cloth"), sim.points,
+      {.rest = sim.rest, .slack = share(std::move(slack)), .substeps = kSubsteps}, colliders);
 
   Stack fine = wrap(rigger, garment, patch, sim, sim.points);
   // Irons out the edges of the simulation's triangles.
@@ -75,7 +78,7 @@ void billow(const Rigger& rigger, Stack& cape) {
   const Ref space = add_value(graph, "cape_wind_space",
                               aim_frame(Vec3{0, 1.3f, -0.12f}, Vec3{0, -1, 0}, Vec3{0, 0, -1}));
   cape.points = add_bend_deformer(graph, "cape_billow", cape.points, space,
-                                  rigger.control("cape_wind", 0.2f, 0.7f), 0.7f,
+                                  rigger.control("cape_wind", 0.15f, 0.45f), 0.7f,
                                   solid_region(0, cape.rest.positions->size() / 3));
 }
 

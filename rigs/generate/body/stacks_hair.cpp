@@ -47,8 +47,8 @@ Style fur_on(const Patch& pelt, float length, float rise) {
 }
 
 Patch collar_pelt() {
-  const Loft loft({{{0, 1.385f, -0.004f}, 0.15f, 0.078f},
-                   {{0, 1.425f, -0.005f}, 0.115f, 0.066f},
+  const Loft loft({{{0, 1.392f, -0.014f}, 0.15f, 0.084f},
+                   {{0, 1.43f, -0.01f}, 0.12f, 0.07f},
                    {{0, 1.446f, -0.004f}, 0.062f, 0.056f}},
                   Ends::open, {0, 0, 1}, {0, 1, 0});
   return {loft, {{"spine_4", "clavicle"}, false}};

@@ -88,7 +88,7 @@ Reach helper_reach(const Anatomy& anatomy, const Influence& helper, std::uint32_
 // How much of the head's flesh follows the jaw. The edge is sharp between the lips only.
 float jaw_share(const Vec3& point) {
   const float blur =
-      0.0008f + 0.9f * max(abs(point.x) - 0.02f, 0.0f) + 0.5f * max(0.075f - point.z, 0.0f);
+      0.0005f + 0.9f * max(abs(point.x) - 0.02f, 0.0f) + 0.5f * max(0.075f - point.z, 0.0f);
   const float below = smoothstep(0.5f + (mouth_height(point.x) - point.y) / (2 * blur));
   return below * smoothstep((point.z + 0.02f) / 0.08f);
 }

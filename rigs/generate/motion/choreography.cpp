@@ -67,7 +67,7 @@ Vec3 bone_angles(const Bone& bone, float seconds) {
 }
 
 Vec3 hips_shift(float seconds) {
-  return {-0.015f * stride(seconds).cos, -0.028f + 0.014f * stride(2 * seconds).cos, 0};
+  return {-0.015f * stride(seconds).cos, -0.017f + 0.015f * stride(2 * seconds).cos, 0};
 }
 
 Vec3 foot_shift(float side, float seconds) {
