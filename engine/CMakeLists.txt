@@ -24,3 +24,4 @@ if(RIGSCALE_SANITIZE STREQUAL "thread")
   set_source_files_properties(eval/tasking.cpp eval/thread_pool.cpp eval/schedulers/flow_graph.cpp
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
+rigscale_library(rigscale_check DIRS check USES rigscale_eval Threads::Threads)

@@ -6,6 +6,10 @@
 #define RIGSCALE_COMMANDS(COMMAND) \
   COMMAND(sweep) \
   COMMAND(report) \
+  COMMAND(rigs) \
+  COMMAND(inspect) \
+  COMMAND(eval) \
+  COMMAND(check) \
   COMMAND(run_child) \
   /* end of the list */
 // clang-format on

@@ -20,6 +20,10 @@ std::string text_at(const Column& column, std::size_t line) {
 
 std::size_t row_count(const Table& table) { return table.empty() ? 0 : table[0].cells.size(); }
 
+void add_row(Table& table, const std::vector<std::string>& cells) {
+  for (std::size_t i = 0; i < table.size(); ++i) table[i].cells.push_back(cells.at(i));
+}
+
 std::string terminal_table(const Table& table) {
   if (row_count(table) == 0) return "";
   std::vector<std::string> lines(row_count(table) + 1);

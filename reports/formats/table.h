@@ -17,6 +17,9 @@ using Table = std::vector<Column>;
 
 std::size_t row_count(const Table& table);
 
+// One cell for each column.
+void add_row(Table& table, const std::vector<std::string>& cells);
+
 // Each gives an empty string for a table without rows.
 std::string terminal_table(const Table& table);
 std::string markdown_table(const Table& table);

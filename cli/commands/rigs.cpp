@@ -1,0 +1,63 @@
+// `rigscale rigs`: lists the presets and their parameters.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/command.h"
+#include "cli/io/console.h"
+#include "reports/formats/table.h"
+#include "reports/text/figures.h"
+#include "rigs/presets/presets.h"
+
+namespace rigscale::cli {
+namespace {
+
+Json presets_json(const std::vector<PresetInfo>& presets) {
+  Json document = {{"format", "rigscale-rigs"}, {"version", 1}};
+  for (const PresetInfo& preset : presets) {
+    Json parameters = Json::array();
+    for (const PresetParameter& parameter : preset.parameters) {
+      parameters.push_back({{"name", parameter.name},
+                            {"default", parameter.default_value},
+                            {"accepts", parameter.accepts},
+                            {"meaning", parameter.meaning}});
+    }
+    document["presets"].push_back(
+        {{"name", preset.name}, {"description", preset.description}, {"parameters", parameters}});
+  }
+  return document;
+}
+
+std::string presets_text(const std::vector<PresetInfo>& presets) {
+  std::string text;
+  reports::Table parameters{{"Parameter"}, {"Accepts"}, {"Meaning"}};
+  for (const PresetInfo& preset : presets) {
+    std::vector<std::string> defaults;
+    for (const PresetParameter& parameter : preset.parameters) {
+      defaults.push_back(parameter.name + "=" + parameter.default_value);
+      if (std::ranges::count(parameters[0].cells, parameter.name) > 0) continue;
+      reports::add_row(parameters, {parameter.name, parameter.accepts, parameter.meaning});
+    }
+    text +=
+        preset.name + ": " + preset.description + "\n  " + reports::joined(defaults, ",") + "\n";
+  }
+  return text + "\n" + reports::terminal_table(parameters) +
+         "\nSet parameters as in hero:nodes=300000,seed=7, and join rigs as in hero+biped.\n"
+         "A glTF 2.0 file (.gltf, .glb, .vrm) can stand wherever a preset can.\n";
+}
+
+ExitStatus run(const Arguments& arguments) {
+  if (arguments.json()) {
+    print_json(presets_json(list_presets()));
+  } else {
+    print_text(presets_text(list_presets()));
+  }
+  return kDone;
+}
+
+}  // namespace
+
+Command rigs_command() {
+  return {.name = "rigs", .summary = "List the preset rigs and their parameters", .run = run};
+}
+
+}  // namespace rigscale::cli
