@@ -18,7 +18,8 @@ for group in "$@"; do
     run) ;;
     test)
       packages+=(libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema)
-      packages+=(chromium fonts-dejavu-core dpkg-dev file likwid qemu-system-x86 xz-utils)
+      packages+=(chromium fonts-dejavu-core dpkg-dev file)
+      [[ $(uname -m) != x86_64 ]] || packages+=(likwid qemu-system-x86 xz-utils)
       ;;
     bench) packages+=(libbenchmark-dev) ;;
     lint) packages+=(clang-format clang-tidy flake8 git jq shellcheck) ;;

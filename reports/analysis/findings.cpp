@@ -11,9 +11,6 @@
 namespace rigscale::reports {
 namespace {
 
-// Beyond this margin, the differences that people sweep for are lost in the noise.
-constexpr double kNoisyMargin = 0.10;
-
 void add_checksum_mismatch(const Study& study, std::vector<Finding>& findings) {
   std::map<std::string, const Point*> first_of_work;
   for (const Point& point : study.result().points) {

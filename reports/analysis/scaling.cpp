@@ -13,6 +13,9 @@ namespace {
 // A smaller correction is within the error of the clock readings themselves.
 constexpr double kNotableClockShare = 0.04;
 
+// Waking and joining threads takes tens of microseconds.
+constexpr double kShortestSharedFrameMs = 0.1;
+
 // Prefers the saved speed-up, so that the words agree with the table.
 Estimate gain(const Point& point, const Point& fewest) {
   return fewest.threads == 1 && point.speedup ? *point.speedup : relative_speed(point, fewest);
@@ -42,20 +45,26 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
   const std::string base = fewest.threads == 1 ? "one" : std::to_string(fewest.threads);
 
   Finding finding;
-  finding.evidence =
-      fmt::format("A frame goes from {} to {} ms, a factor of {}.", figure(fewest.frame_ms->value),
-                  figure(most.frame_ms->value), with_interval(speed, times));
+  finding.evidence = fmt::format("A frame goes from {} to {} ms, a speed-up of {}.",
+                                 figure(fewest.frame_ms->value), figure(most.frame_ms->value),
+                                 with_interval(speed, times));
   switch (judge(speed)) {
-    case Difference::kFaster:
+    case Difference::kFaster: {
+      // A noisy figure is given as its range, since headlines are quoted without their evidence.
+      const bool noisy = relative_margin(speed) > kNoisyMargin;
+      const std::string factor = noisy ? interval_text(*speed.ci95, times) : times(speed.value);
+      const std::string of_ideal =
+          noisy ? interval_text(*share.ci95, percent) : percent(share.value);
       finding.tone = share.ci95->low >= kGoodEfficiency   ? Tone::kGood
                      : share.ci95->high < kGoodEfficiency ? Tone::kCaution
                                                           : Tone::kNeutral;
       finding.headline = fmt::format("{} is {} as fast {} as on {}: {} of ideal scaling.", who,
-                                     times(speed.value), step, base, percent(share.value));
+                                     factor, step, base, of_ideal);
       finding.key_figures = {
-          {fmt::format("from {} to {} threads", fewest.threads, most.threads), times(speed.value)},
-          {"of ideal scaling", percent(share.value)}};
-      break;
+          {fmt::format("from {} to {} threads", fewest.threads, most.threads), factor},
+          {"of ideal scaling", of_ideal}};
+      return finding;
+    }
     case Difference::kSlower:
       finding.tone = Tone::kCaution;
       finding.headline =
@@ -74,6 +83,9 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
           "Whether {} gains from {} threads cannot be judged from "
           "single runs.",
           who, most.threads);
+  }
+  if (fewest.frame_ms->value < kShortestSharedFrameMs) {
+    finding.evidence += " Frames this short leave little work to share among threads.";
   }
   return finding;
 }

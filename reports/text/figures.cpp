@@ -18,10 +18,12 @@ std::string whole_number(double value) {
 }  // namespace
 
 std::string figure(double value) {
-  if (value == 0 || std::abs(value) >= 99.95) return whole_number(value);
+  if (value == 0) return "0";
   // The factor moves a value that rounds up to a power of ten, such as 9.997, into the next decade.
   const int decade = static_cast<int>(std::floor(std::log10(std::abs(value) / 0.9995)));
-  return fmt::format("{:.{}f}", value, std::clamp(2 - decade, 0, 9));
+  if (decade < 2) return fmt::format("{:.{}f}", value, std::min(2 - decade, 9));
+  const double last_digit = std::pow(10, decade - 2);
+  return whole_number(std::round(value / last_digit) * last_digit);
 }
 
 std::string amount(double value) {

@@ -11,10 +11,10 @@ namespace rigscale::reports {
 
 using FigureFormat = std::string (*)(double);
 
-// Three significant digits or a whole number, never an exponent: 0.0123, 41.7, 12,345.
+// Three significant digits, never an exponent: 0.0123, 41.7, 12,300.
 std::string figure(double value);
 
-// Like figure, but a whole number has no decimals: 0, 7, 0.250.
+// Like figure, but a whole number is exact: 7, 12,345, 0.250.
 std::string amount(double value);
 
 std::string milliseconds(double time_ms);

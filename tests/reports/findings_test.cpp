@@ -77,6 +77,9 @@ TEST_F(Findings, AGainIsClaimedOnlyOutsideTheNoise) {
   add(2, 10);
   EXPECT_THAT(words(), HasSubstr("1.80× as fast on 2 threads as on one: 90% of ideal"));
   add(1, 18);
+  add(2, 10, 0.2);
+  EXPECT_THAT(words(), HasSubstr("1.50–2.16× as fast on 2 threads"));
+  add(1, 18);
   add(2, 10, 1.0);
   EXPECT_THAT(words(), AllOf(HasSubstr("too noisy"), Not(HasSubstr("as fast"))));
   add(1, 10);

@@ -66,7 +66,8 @@ TEST(Figures, HaveThreeDigitsAndNoExponent) {
   EXPECT_EQ(figure(41.667), "41.7");
   EXPECT_EQ(figure(9.997), "10.0");
   EXPECT_EQ(figure(99.97), "100");
-  EXPECT_EQ(figure(1234567.8), "1,234,568");
+  EXPECT_EQ(figure(1234567.8), "1,230,000");
+  EXPECT_EQ(amount(1234567), "1,234,567");
   EXPECT_EQ(amount(7), "7");
   EXPECT_EQ(interval_text({0.9, 1.234}, times), "0.90–1.23×");
 }

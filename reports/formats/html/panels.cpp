@@ -97,6 +97,17 @@ std::vector<RowGroup> rig_groups(const Study& study) {
   return groups;
 }
 
+// Bars of a prop beside a film character would tell nothing.
+bool worth_comparing(const RowGroup& rigs) {
+  constexpr double kLargestFactor = 5;
+  std::vector<double> times_ms;
+  for (const auto& [label, point] : rigs.rows) {
+    if (point->frame_ms) times_ms.push_back(point->frame_ms->value);
+  }
+  std::sort(times_ms.begin(), times_ms.end());
+  return times_ms.size() > 1 && times_ms.back() <= kLargestFactor * times_ms.front();
+}
+
 // Along the first swept axis, or across the rigs if there is none.
 std::vector<RowGroup> row_groups(const Study& study) {
   if (study.swept_axes().empty()) return rig_groups(study);
@@ -257,8 +268,9 @@ std::string axis_panels(const Study& study) {
 }
 
 std::string rigs_panel(const Study& study) {
-  if (study.result().rigs.size() < 2) return "";
-  return comparison_panel(study, "Rigs side by side", rig_groups(study));
+  std::vector<RowGroup> groups = rig_groups(study);
+  std::erase_if(groups, [](const RowGroup& group) { return !worth_comparing(group); });
+  return comparison_panel(study, "Rigs side by side", groups);
 }
 
 std::string bandwidth_panel(const Study& study) {
