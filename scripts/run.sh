@@ -30,5 +30,11 @@ if ! prepare 9<"$root/CMakeLists.txt"; then
   exit 3
 fi
 
-(($# > 0)) || set -- sweep biped hero --budget 20s --html rigscale-report.html
+if (($# == 0)); then
+  set -- sweep biped hero --budget 20s --html "$PWD/rigscale-report.html"
+  # A large machine's usual steps would take minutes. rigscale, unlike nproc, knows of CPU quotas.
+  cpus=$("$build/rigscale" sweep biped --threads max --dry-run --json </dev/null 2>/dev/null |
+    sed -nE 's/.*"threads": ([0-9]+).*/\1/p' || true)
+  ((${cpus:-0} < 8)) || set -- "$@" --threads "1,$((cpus / 4)),$((cpus / 2)),max"
+fi
 exec "$build/rigscale" "$@"

@@ -66,6 +66,10 @@ class ScriptsTest(CommandTest):
         self.assertEqual((again.returncode, again.stdout, again.stderr), (*expected, ""))
         self.assertRegex(self.script("run.sh").stdout, r"(?s)\nsweep\n.*\n--html\n")
 
+    def test_the_default_sweep_of_a_large_machine_has_few_steps(self):
+        write_script(self.checkout / "cli/program", """echo "$*"; echo '"threads": 64,'""")
+        self.assertIn(" --threads 1,16,32,max\n", self.script("run.sh").stdout)
+
     def test_run_builds_a_copied_checkout_from_its_own_sources(self):
         self.script("run.sh")
         self.checkout = shutil.copytree(self.checkout, self.folder / "copy")
