@@ -7,6 +7,7 @@
 namespace rigscale {
 namespace {
 
+constexpr Vec3 kClayColor{0.45f, 0.45f, 0.47f};
 constexpr double kHairShare = 0.22;
 // At 36 bytes a point and with their guides, 50,000 such strands touch 213 MB a frame.
 constexpr std::uint32_t kGroomStrandVertices = 116;
@@ -40,7 +41,7 @@ void add_plain_skin(Graph& graph, const Anatomy& anatomy, const MotionSystem& mo
     for (Model* model : {&side.arm, &side.hand, &side.leg, &side.boot}) models.push_back(model);
   }
   fit_grids(models, vertices);
-  Model whole{"body", kSkinColor, 1};
+  Model whole{"body", kClayColor, 1};
   for (const Model* model : models) {
     whole.patches.insert(whole.patches.end(), model->patches.begin(), model->patches.end());
   }

@@ -1,4 +1,4 @@
-// Models everything below the neck. A model's share is its percentage of the hero's vertices.
+// Models everything below the neck. A model's share is about its percentage of the hero's vertices.
 #include "rigs/generate/body/figure.h"
 
 #include <string>

@@ -171,7 +171,7 @@ Face model_face(const Anatomy& anatomy) {
                 {0.08f, 0.008f, 0.01f},
                 0.3f,
                 {along_mouth(head, 1, 0, -0.01f, 0.005f, 0.004f)}},
-      .teeth = {"teeth", kWhite, 0.2f, {along_mouth(head, 0.8f, 0.001f, -0.006f, 0.004f, 0.0015f)}},
+      .teeth = {"teeth", kWhite, 0.2f, {along_mouth(head, 0.8f, 0.003f, -0.006f, 0.005f, 0.0015f)}},
       .brows = {"brows", kHairColor, 0.4f, both(model_brow(head))},
       .lids = {"lids", kSkinColor, 0.8f, lids},
       .lashes = {"lashes", kBlack, 0.3f, on_eye(lash_line(eye))},
