@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <set>
+#include <tuple>
 #include <unordered_set>
 
 namespace rigscale::model {
@@ -106,12 +107,13 @@ std::uint32_t choose_drag_node(const Model& model, const Hierarchy& hierarchy,
                                const std::vector<bool>& deforms) {
   std::vector<std::uint32_t> depth(model.nodes.size(), 1);
   std::uint32_t chosen = kNone;
-  std::pair<bool, std::uint32_t> best{false, 0};
+  std::tuple<bool, bool, std::uint32_t> best{};
   for (const auto id : hierarchy.order) {
     const Node& node = model.nodes[id];
     if (node.parent != kNone) depth[id] = depth[node.parent] + 1;
     if (!deforms[id]) continue;
-    const std::pair rank{sounds_like_finger(node.name), depth[id]};
+    // A sword in the hand is deeper than the hand, but it is not what an animator poses.
+    const std::tuple rank{sounds_like_finger(node.name), node.mesh == kNone, depth[id]};
     if (rank <= best) continue;
     best = rank;
     chosen = id;

@@ -222,8 +222,11 @@ class Damage : public ImportTest {
     options.memory_bytes = 32 << 20;
     const std::string path = write("damaged.glb", bytes);
     const std::string message = refusal(path);
-    RC_ASSERT(message == "loaded" ? !evaluate(load(path), 0.5f).empty()
-                                  : message.starts_with(path));
+    if (message == "loaded") {
+      RC_ASSERT(!evaluate(load(path), 0.5f).empty());
+    } else {
+      RC_ASSERT(message.starts_with(path));
+    }
   }
 
   void damage_bytes(const std::string& sound) {

@@ -1,0 +1,3 @@
+add_subdirectory(geometry)
+add_subdirectory(locks)
+add_subdirectory(plugins)
