@@ -10,6 +10,8 @@
   COMMAND(inspect) \
   COMMAND(eval) \
   COMMAND(check) \
+  COMMAND(machine) \
+  COMMAND(restore) \
   COMMAND(run_child) \
   /* end of the list */
 // clang-format on

@@ -64,6 +64,7 @@ int frames_to_time(const RunRequest& request, double frame_s) {
 }
 
 Outcome time_frames(const RunRequest& request, FrameLoop& loop, RunProbes& probes, Run& run) {
+  probes.threads_started();
   TimedFrames timed{frames_to_time(request, loop.warm_up())};
   run.frames_ms.resize(timed.count);
 
@@ -89,9 +90,9 @@ Outcome time_frames(const RunRequest& request, FrameLoop& loop, RunProbes& probe
 
 RunReport measure(const RunRequest& request, const RunSetup& setup) {
   Heartbeat heartbeat;
-  RunProbes probes(request);
+  RunProbes probes(request, setup);
   // Threads come first, so that this one is on its own CPU when it first touches the rig.
-  Stage stage(setup, [&](int slot) { probes.thread_entry(slot); });
+  Stage stage(setup, [&](std::size_t team, int slot) { probes.thread_entry(team, slot); });
   if (stage.threads_seen() < setup.threads) {
     return {ReportStatus::kSkipped,
             fmt::format("threads={} skipped: only {} threads started. Raise the limit on "
@@ -99,7 +100,7 @@ RunReport measure(const RunRequest& request, const RunSetup& setup) {
                         setup.threads, stage.threads_seen())};
   }
   const Cast cast = load_cast(request, setup);
-  stage.populate(cast, setup.characters);
+  stage.populate(cast, setup.characters, [&] { return load_cast(request, setup); });
   heartbeat();
   Performance performance(stage, setup.scenario);
   if (!performance.possible()) {

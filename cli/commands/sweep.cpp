@@ -159,9 +159,8 @@ ExitStatus run(const Arguments& arguments) {
   study.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   check_files(outputs, study, plan);
   study.machine = find_machine(study.spec);
+  catch_interrupts();  // planning may switch SMT on for a moment
   study.points = plan_points(study.spec, study.machine);
-
-  catch_interrupts();
   describe_rigs(study);
   if (interrupted()) return kInterrupted;
   check_files(outputs, study, plan);

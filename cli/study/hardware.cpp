@@ -1,16 +1,119 @@
 #include "cli/study/hardware.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <tuple>
+
+#include "cli/study/axes/axis.h"
+#include "cli/study/axes/numa.h"
+#include "cli/study/axes/smt.h"
+#include "cli/study/interrupt.h"
+#include "probes/counters/likwid.h"
+#include "probes/memory/bandwidth.h"
 
 namespace rigscale::cli {
+namespace {
 
-Hardware::Hardware(Study& /*study*/) {}
+constexpr std::chrono::milliseconds kCeilingTimePerKernel(30);
+const char* const kLeftOut = "left out by --counters basic";
 
-void Hardware::finish(Study& /*study*/) {}
+}  // namespace
 
-void add_hardware_figures(const Study& /*study*/, const Point& point, Json& json) {
-  json["observed"] = point.runs.empty() ? Json::object() : *point.runs.back().probes;
-  json["counters"] = Json::object();
+Hardware::Hardware(const Study& study)
+    : sysroot_(study.machine.sysroot),
+      basic_counters_(study.spec.basic_counters),
+      likwid_groups_(basic_counters_ ? Unavailable{kLeftOut}
+                                     : probes::find_likwid_groups(sysroot_)) {}
+
+Outcome Hardware::change(Launch& launch,
+                         const std::function<Outcome(probes::SystemChanges&)>& make) {
+  if (!changes_) {
+    auto begun = probes::SystemChanges::begin(sysroot_);
+    if (!begun) return begun.unavailable();
+    changes_ = std::move(*begun);
+  }
+  launch.guards.emplace_back(nullptr, [this, mark = changes_->mark()](void*) {
+    if (const auto undone = changes_->undo_to(mark); !undone) undo_failure_ = undone.reason();
+  });
+  return make(*changes_);
+}
+
+void Hardware::require_restored() const {
+  if (!undo_failure_.empty()) throw std::runtime_error("the sweep has stopped. " + undo_failure_);
+}
+
+CounterPlan Hardware::counter_plan(const Point& point) const {
+  const probes::Topology used = point.topology.within(point.cpus);
+  CounterPlan plan;
+  if (std::ranges::any_of(used.cpus, [](const probes::Cpu& cpu) { return cpu.kind != 0; })) {
+    plan.no_core_counters =
+        "on a hybrid processor the counters miss the slower cores. Name the fast ones in --cpus.";
+  }
+  if (basic_counters_) plan.no_core_counters = kLeftOut;
+
+  plan.no_likwid = point.runs.empty() ? likwid_groups_.reason() : "read in the first run only";
+  if (likwid_groups_) plan.likwid_groups = *likwid_groups_;
+  plan.packages = used.all_packages;
+  plan.split_packages =
+      std::ranges::count_if(used.nodes, &probes::MemoryNode::has_cpus) > plan.packages;
+  return plan;
+}
+
+probes::Maybe<double> Hardware::measure_ceiling(const Study& study, Point point) {
+  if (basic_counters_) return Unavailable{kLeftOut};
+  // With SMT off as found, some of the point's CPUs exist only while it is switched on.
+  Launch launch{study.spec, study.machine, *this};
+  if (point.settings.at("smt") == "on") {
+    if (const Outcome on = apply_smt(point, launch); !on) return on.unavailable();
+  }
+  const auto memory = plan_memory(point.topology, point.settings, {point.cpus, point.pinned});
+  if (!memory) return memory.unavailable();
+  const int threads = std::min(point.threads(), static_cast<int>(point.cpus.size()));
+  const auto bandwidth = probes::measure_bandwidth(point.topology, memory->placement, threads,
+                                                   memory->policy, kCeilingTimePerKernel);
+  if (!bandwidth) return bandwidth.unavailable();
+  return bandwidth->ceiling_gb_s();
+}
+
+void Hardware::finish(Study& study) {
+  using Key = std::tuple<std::vector<probes::CpuId>, bool, int, std::string>;
+  std::map<Key, probes::Maybe<double>> ceilings;
+  for (Point& point : study.points) {
+    if (point.runs.empty() || interrupted()) continue;
+    const Key key{point.cpus, point.pinned, point.threads(), point.settings.at("numa")};
+    if (!ceilings.contains(key)) ceilings.emplace(key, measure_ceiling(study, point));
+    point.ceiling_gb_s = ceilings.at(key);
+  }
+  require_restored();
+}
+
+Outcome check_may_change(const SweepSpec& spec, const Machine& machine,
+                         const std::vector<std::string>& files, const std::string& found) {
+  if (spec.allow_system_changes) return probes::check_writable(machine.sysroot, files);
+  return Unavailable{
+      found +
+      ", and changing that affects the whole machine. Add --allow-system-changes, as root."};
+}
+
+bool settings_are_known(const Machine& machine) {
+  return !machine.described || !machine.sysroot.is_live();
+}
+
+std::vector<std::string> system_warnings(const Machine& machine) {
+  std::vector<std::string> warnings;
+  if (!settings_are_known(machine)) return warnings;
+  if (const auto left = probes::unrestored_changes_warning(machine.sysroot)) {
+    warnings.push_back(*left);
+  }
+  if (!machine.sysroot.is_live() && !machine.described) {
+    warnings.push_back(fmt::format(
+        "this is a rehearsal: smt, turbo and power are read from and written to {}, while the "
+        "frames run on this machine as it is. Leave out --sysroot to measure their effect.",
+        machine.sysroot.folder().string()));
+  }
+  return warnings;
 }
 
 }  // namespace rigscale::cli

@@ -1,22 +1,54 @@
 // The parent's dealings with the machine, for the length of one sweep.
 #pragma once
 
-#include "cli/io/console.h"
+#include <functional>
+#include <memory>
+#include <optional>
+
 #include "cli/study/study.h"
+#include "probes/power/system_changes.h"
 
 namespace rigscale::cli {
 
+struct Launch;
+
 class Hardware {
  public:
-  // Not made for a dry run. It may add to the study's warnings.
-  explicit Hardware(Study& study);
+  // Not made for a dry run.
+  explicit Hardware(const Study& study);
 
-  // After the last run, unless the sweep was interrupted.
+  // Makes a change to the system that lasts until the launch ends. The first one takes the lock,
+  // which is kept until the sweep ends.
+  probes::Outcome change(Launch& launch,
+                         const std::function<probes::Outcome(probes::SystemChanges&)>& make);
+
+  // Throws std::runtime_error if a change could not be undone: later runs would be mislabelled.
+  void require_restored() const;
+
+  CounterPlan counter_plan(const Point& point) const;
+
+  // After the last run, unless the sweep was interrupted: measures each point's bandwidth ceiling.
   void finish(Study& study);
+
+ private:
+  probes::Maybe<double> measure_ceiling(const Study& study, Point point);
+
+  probes::Sysroot sysroot_;
+  bool basic_counters_;
+  probes::Maybe<std::vector<std::string>> likwid_groups_;
+  std::unique_ptr<probes::SystemChanges> changes_;
+  std::string undo_failure_;
 };
 
-// Sets `observed`, `counters`, `clock_ghz` and `bandwidth` in a point's JSON, from its runs'
-// probes.
-void add_hardware_figures(const Study& study, const Point& point, Json& json);
+// What a plan needs before it may change `files`: the user's leave, and the right to write them.
+// `found` describes the present state, such as "turbo is on".
+probes::Outcome check_may_change(const SweepSpec& spec, const Machine& machine,
+                                 const std::vector<std::string>& files, const std::string& found);
+
+// False when the machine is known only from an XML file, which holds no settings.
+bool settings_are_known(const Machine& machine);
+
+// Whatever the user should know about the machine's settings before a sweep.
+std::vector<std::string> system_warnings(const Machine& machine);
 
 }  // namespace rigscale::cli

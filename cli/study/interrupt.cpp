@@ -12,7 +12,8 @@ volatile std::sig_atomic_t signalled = 0;
 
 void catch_interrupts() {
   const auto note = [](int) { signalled = 1; };
-  for (int signal : {SIGINT, SIGTERM, SIGQUIT}) std::signal(signal, note);
+  for (int signal : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
+    std::signal(signal, note);
   if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
   // If this were inherited as ignored, children would be reaped before their status could be read.

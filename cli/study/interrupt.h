@@ -4,8 +4,9 @@
 
 namespace rigscale::cli {
 
-// Catches SIGINT, SIGTERM, SIGQUIT and, unless it is ignored as under nohup, SIGHUP. Ignores
-// SIGPIPE, so that a closed terminal or pipe cannot cut the clean-up short.
+// Catches SIGINT, SIGTERM, SIGQUIT, those that batch systems send as a time limit nears and, unless
+// it is ignored as under nohup, SIGHUP. Ignores SIGPIPE, so that a closed terminal or pipe cannot
+// cut the clean-up short.
 void catch_interrupts();
 
 bool interrupted();

@@ -6,6 +6,9 @@
 #include <set>
 #include <stdexcept>
 
+#include "probes/power/cpufreq.h"
+#include "probes/power/smt_switch.h"
+#include "probes/power/turbo.h"
 #include "probes/system/text.h"
 
 namespace rigscale::cli {
@@ -55,6 +58,18 @@ Machine find_machine(const SweepSpec& spec) {
   if (!machine.described) machine.host = probes::describe_host();
   if (spec.cpus) machine.topology = within_cpus(machine.topology, *spec.cpus);
   return machine;
+}
+
+Json settings_in_force(const probes::Sysroot& root) {
+  const probes::SmtState smt = probes::read_smt(root);
+  const auto turbo = probes::read_turbo(root);
+  const auto policies = [&](const char* file) { return or_null(probes::policy_value(root, file)); };
+  return {{"smt_active", or_null(smt.active)},
+          {"smt_control", or_null(smt.control)},
+          {"turbo", turbo ? Json(turbo->state) : Json()},
+          {"frequency_driver", policies("scaling_driver")},
+          {"governor", policies("scaling_governor")},
+          {"energy_preference", policies("energy_performance_preference")}};
 }
 
 Json machine_json(const Machine& machine) {

@@ -9,6 +9,7 @@
 #include "cli/io/build_info.h"
 #include "cli/io/output_file.h"
 #include "cli/study/child_process.h"
+#include "cli/study/hardware.h"
 #include "cli/study/interrupt.h"
 #include "engine/graph/hasher.h"
 #include "probes/system/activity.h"
@@ -157,6 +158,7 @@ void check_conditions(Study& study) {
   }
   check_build(study);
   check_thread_counts(study);
+  for (const std::string& warning : system_warnings(study.machine)) warn(study, warning);
   if (!study.spec.dry_run) check_other_work(study);
 }
 

@@ -46,6 +46,11 @@ void request_fields(auto& request, const auto& field) {
   field("pinned", request.pinned);
   field("repeat", request.repeat);
   field("events", request.events);
+  field("no_core_counters", request.counters.no_core_counters);
+  field("no_likwid", request.counters.no_likwid);
+  field("likwid_groups", request.counters.likwid_groups);
+  field("packages", request.counters.packages);
+  field("split_packages", request.counters.split_packages);
   field("frames", request.frames);
   field("seconds", request.seconds);
   field("most_samples", request.most_samples);

@@ -31,6 +31,14 @@ struct Content {
   std::vector<std::string> hidden;  // names of outputs
 };
 
+// Which counters a run reads. An empty reason means that they are wanted.
+struct CounterPlan {
+  std::string no_core_counters, no_likwid = "not asked for";
+  std::vector<std::string> likwid_groups;
+  int packages = 1;
+  bool split_packages = false;  // a package has several NUMA nodes
+};
+
 struct RunRequest {
   Content content;
   Settings settings;
@@ -43,6 +51,7 @@ struct RunRequest {
   bool pinned = false;    // thread i runs on cpus[i]
   int repeat = 0;         // how many runs the point already has
   std::vector<std::string> events;
+  CounterPlan counters;
 
   int frames = 0;  // 0 times as many as fill `seconds`, and keeps `most_samples` of them
   double seconds = 0;

@@ -7,7 +7,7 @@
 
 #include "cli/io/build_info.h"
 #include "cli/study/axes/axis.h"
-#include "cli/study/hardware.h"
+#include "cli/study/hardware_figures.h"
 #include "cli/study/machine.h"
 #include "engine/graph/hasher.h"
 
@@ -54,6 +54,7 @@ Json method_json(const SweepSpec& spec) {
           {"plugins", spec.contents.front().plugins},
           {"hidden", spec.contents.front().hidden},
           {"events", spec.events},
+          {"counters", spec.basic_counters ? "basic" : "all"},
           {"sysroot", text_or_null(spec.sysroot)},
           {"allow_system_changes", spec.allow_system_changes}};
 }
@@ -157,7 +158,7 @@ Json point_json(const Study& study, const Point& point) {
     json[figure] = nullptr;
   }
   if (point.status == Status::kMeasured && point.summary) add_figures(point, *point.summary, json);
-  add_hardware_figures(study, point, json);
+  add_hardware_figures(point, json);
   json["runs_ms"] = Json::array();
   json["run_details"] = Json::array();
   for (const Run& run : point.runs) {

@@ -10,6 +10,7 @@
 #include "cli/study/budget.h"
 #include "cli/study/child_process.h"
 #include "cli/study/hardware.h"
+#include "cli/study/hardware_figures.h"
 #include "cli/study/interrupt.h"
 #include "cli/study/preflight.h"
 #include "cli/study/progress.h"
@@ -17,13 +18,14 @@
 namespace rigscale::cli {
 namespace {
 
-RunRequest request_for(const Study& study, const Point& point) {
+RunRequest request_for(const Study& study, const Point& point, const Hardware& hardware) {
   return {.content = study.spec.contents[point.rig],
           .settings = point.settings,
           .cpus = point.cpus,
           .pinned = point.pinned,
           .repeat = static_cast<int>(point.runs.size()),
           .events = study.spec.events,
+          .counters = hardware.counter_plan(point),
           .frames = study.spec.frames.value_or(0),
           .seconds = measuring_seconds(study, point),
           .most_samples = most_samples(study)};
@@ -38,15 +40,24 @@ double patience_s(const Study& study, const Point& point) {
 }
 
 RunReport run_once(const Study& study, Point& point, Hardware& hardware, ProgressBar& progress) {
+  hardware.require_restored();
   Launch launch{study.spec, study.machine, hardware};
   for (const Axis& axis : all_axes()) {
     if (axis.before_run == nullptr) continue;
     const Outcome ready = axis.before_run(point, launch);
     if (!ready) return {RunReport::Status::kSkipped, skip_reason(axis, point.settings, ready)};
   }
-  return run_in_child(request_for(study, point), {.environment = launch.environment,
-                                                  .patience_s = patience_s(study, point),
-                                                  .on_tick = [&] { progress.tick(); }});
+  RunReport report =
+      run_in_child(request_for(study, point, hardware), {.environment = launch.environment,
+                                                         .patience_s = patience_s(study, point),
+                                                         .on_tick = [&] { progress.tick(); }});
+  if (!report.run) return report;
+  for (const Axis& axis : all_axes()) {
+    const Outcome held = axis.after_run == nullptr ? Done{} : axis.after_run(point, launch);
+    if (!held) return {RunReport::Status::kSkipped, skip_reason(axis, point.settings, held)};
+  }
+  record_settings(study.machine, *report.run);
+  return report;
 }
 
 void record(const Study& study, Point& point, RunReport report) {
@@ -125,6 +136,8 @@ void run_study(Study& study, const std::function<void()>& save) {
   }
   progress.clear();
   hardware.finish(study);
+  if (interrupted()) return;
+  for (const std::string& warning : disturbance_warnings(study)) warn(study, warning);
   for (Point& point : study.points) {
     if (point.status == Status::kPlanned) point.status = Status::kMeasured;
   }

@@ -50,6 +50,13 @@ std::vector<std::string> read_events(const Arguments& arguments) {
   return events;
 }
 
+bool wants_basic_counters(const Arguments& arguments) {
+  const std::string level = arguments.text("--counters").value_or("all");
+  if (level == "all" || level == "basic") return level == "basic";
+  throw std::invalid_argument(
+      fmt::format("--counters: '{}' is not one of its values.\nChoose all or basic.", level));
+}
+
 std::optional<double> read_duration(const Arguments& arguments, const std::string& option) {
   const std::optional<std::string> text = arguments.text(option);
   if (!text) return std::nullopt;
@@ -108,6 +115,7 @@ std::vector<Option> study_options() {
        {"--repeats", "N", "Runs per point (default: until intervals are tight or the budget ends)"},
        {"--timeout", "TIME", "Fail a run that makes no progress for this long (default: adapts)"},
        {"--events", "LIST", "More PAPI events to count, by name", true},
+       {"--counters", "all|basic", "basic leaves out PAPI, likwid and the bandwidth ceiling"},
        {"--label", "KEY=VALUE", "A note to keep in the result", true},
        {"--dry-run", "", "Show the points and the time they would take, and measure nothing"}});
   add("Machine",
@@ -132,6 +140,7 @@ SweepSpec read_options(const Arguments& arguments) {
   spec.timeout_s = read_duration(arguments, "--timeout");
   spec.cpus = read_cpus(arguments);
   spec.events = read_events(arguments);
+  spec.basic_counters = wants_basic_counters(arguments);
   spec.topology_file = arguments.text("--topology").value_or("");
   spec.sysroot = arguments.text("--sysroot").value_or("");
   spec.allow_system_changes = arguments.has("--allow-system-changes");

@@ -9,6 +9,7 @@
 
 #include "cli/study/protocol.h"
 #include "cli/study/settings.h"
+#include "probes/system/maybe.h"
 #include "probes/topology/host.h"
 #include "probes/topology/topology.h"
 #include "reports/result/result.h"
@@ -33,6 +34,7 @@ struct SweepSpec {
 
   std::optional<std::vector<int>> cpus;
   std::vector<std::string> events;
+  bool basic_counters = false;
   std::filesystem::path topology_file, sysroot;
   bool allow_system_changes = false;
   bool dry_run = false;
@@ -57,6 +59,9 @@ struct Point {
   probes::Topology topology;  // what the point may use; an axis may narrow it
   std::vector<probes::CpuId> cpus;
   bool pinned = false;
+  std::string smt_method = "as-found";       // or "kernel" or "placement"
+  std::vector<probes::NodeId> memory_nodes;  // where its pages should land; empty if anywhere
+  probes::Maybe<double> ceiling_gb_s = probes::Unavailable{"it is measured when the sweep ends"};
 
   std::size_t description = 0;  // index into Study::rigs
   std::string workload;

@@ -184,6 +184,7 @@ void read_kinds(hwloc_topology_t hwloc, Topology& topology) {
 Topology read_topology(hwloc_topology_t hwloc) {
   Topology topology;
   read_cpus(hwloc, topology);
+  topology.all_packages = topology.packages();
   read_nodes(hwloc, topology);
   read_kinds(hwloc, topology);
   return topology;

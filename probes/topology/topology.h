@@ -49,6 +49,8 @@ struct Topology {
   std::vector<uint64_t> cache_bytes;  // the size of each last-level cache, by Cpu::cache
   std::string cpu_model;              // empty if unknown
 
+  int all_packages = 1;  // before any narrowing by affinity or within()
+
   int packages() const;  // those with a usable CPU
   int cores() const;
   int threads_per_core() const;  // the most that any core has

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def validate(document):
     schema = json.loads((ROOT / "docs" / "schemas" / f"{kind}.schema.json").read_text())
     jsonschema.validate(document, schema)
     return document
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError("still waiting after a minute")
+        time.sleep(0.01)
+    return value
 
 
 class CommandTest(unittest.TestCase):

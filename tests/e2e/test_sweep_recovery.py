@@ -5,24 +5,14 @@ import json
 import os
 import signal
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
-from support import RIGSCALE, ROOT, SMALL_RIG, CommandTest, validate
+from support import RIGSCALE, ROOT, SMALL_RIG, CommandTest, validate, wait_until
 
 # Paced, so that each run lasts long enough to be interrupted on any machine.
 SWEEP = ("sweep", SMALL_RIG, "--threads", "1,2", "--pace", "50", "--frames", "10", "--repeats", "2",
          "-o", "r.json")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError("still waiting after a minute")
-        time.sleep(0.01)
-    return value
 
 
 def running(pid):

@@ -1,7 +1,10 @@
 // --affinity: which CPUs the threads run on.
+#include <fmt/format.h>
+
 #include <array>
 
 #include "cli/study/axes/axis.h"
+#include "cli/study/axes/smt.h"
 #include "probes/affinity/pinning.h"
 #include "probes/affinity/placement.h"
 
@@ -10,13 +13,19 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kNames{"none", "compact", "scatter"};
 
-Outcome plan(const SweepSpec& /*spec*/, const Machine& /*machine*/, Point& point) {
+Outcome plan(const SweepSpec& spec, const Machine& machine, Point& point) {
+  const bool thinned = point.topology.cpus.size() < machine.topology.cpus.size();
+  if (thinned && point.threads() > point.topology.cores()) {
+    return Unavailable{fmt::format(
+        "smt=off leaves {} cores, too few for {} threads. `max` counts the cores under smt=off.",
+        point.topology.cores(), point.threads())};
+  }
   const auto affinity = enumerator<probes::Affinity>(kNames, point.settings.at("affinity"));
   const auto placement = probes::place(point.topology, affinity, point.threads());
   if (!placement) return placement.unavailable();
   point.cpus = placement->cpus;
   point.pinned = placement->pinned;
-  return Done{};
+  return check_smt_is_distinct(spec, machine, point);
 }
 
 Outcome apply(const RunRequest& request, RunSetup& /*setup*/) {

@@ -61,6 +61,9 @@ struct Axis {
   // In the parent, before each run.
   Outcome (*before_run)(Point& point, Launch& launch) = nullptr;
 
+  // After it, before the launch's guards are released: did the setting hold?
+  Outcome (*after_run)(const Point& point, const Launch& launch) = nullptr;
+
   // In the child, while it has one thread and no rig.
   Outcome (*apply)(const RunRequest& request, RunSetup& setup) = nullptr;
 };

@@ -5,11 +5,16 @@
 // point's CPUs comes before `threads`, and one that needs to know them comes after `affinity`.
 // clang-format off
 #define RIGSCALE_AXES(AXIS) \
+  AXIS(smt) \
   AXIS(threads) \
   AXIS(affinity) \
   AXIS(allocator) \
   AXIS(pace) \
   AXIS(characters) \
+  AXIS(numa) \
+  AXIS(turbo) \
+  AXIS(power) \
+  AXIS(load) \
   AXIS(resolution) \
   AXIS(scenario) \
   AXIS(scheduler) \

@@ -1,4 +1,6 @@
 // --threads: how many threads evaluate the scene, the calling one included.
+#include "cli/study/axes/threads.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -79,6 +81,10 @@ Outcome apply(const RunRequest& request, RunSetup& setup) {
 }
 
 }  // namespace
+
+std::set<int> default_thread_counts(const Machine& machine) {
+  return sensible_steps(machine.topology, max_threads(machine, {.topology = machine.topology}));
+}
 
 Axis threads_axis() {
   return {.name = "threads",

@@ -1,29 +1,198 @@
 #include "cli/study/child/run_probes.h"
 
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "probes/affinity/pinning.h"
+#include "probes/counters/likwid.h"
+#include "probes/system/text.h"
 
 namespace rigscale::cli {
+namespace {
 
-void RunProbes::thread_entry(int slot) {
-  const std::scoped_lock lock(mutex_);
-  if (request_.pinned) {
-    const probes::Outcome pinned = probes::pin_this_thread({request_.cpus.at(slot)});
-    if (!pinned) refusal_ = pinned.reason();
+using namespace std::chrono_literals;
+using probes::Reading;
+using probes::Unavailable;
+
+// Pages that the program had before its policy was set may be copied or moved afterwards.
+constexpr double kStrayPages = 256;
+constexpr double kStrayShare = 0.1;
+
+std::vector<probes::EventRequest> event_requests(const RunRequest& request) {
+  std::vector<probes::EventRequest> events;
+  if (request.counters.no_core_counters.empty()) {
+    events = probes::standard_events();
+    for (const probes::EventRequest& event : probes::clock_events()) events.push_back(event);
   }
-  for (int cpu : probes::allowed_cpus()) cpus_.insert(cpu);
+  for (const std::string& name : request.events) {
+    // A name such as "cycles" is counted already, and would clash in the result.
+    const auto same = [&](const probes::EventRequest& event) { return event.name == name; };
+    if (std::ranges::none_of(events, same)) events.push_back(probes::named_event(name));
+  }
+  return events;
 }
 
-void RunProbes::before_frames() {}
+bool serves_only_the_clock(const Reading& reading, const RunRequest& request) {
+  const auto same = [&](const probes::EventRequest& event) { return event.name == reading.name; };
+  return std::ranges::any_of(probes::clock_events(), same) &&
+         !probes::contains(request.events, reading.name);
+}
 
-probes::Outcome RunProbes::after_frames(const TimedFrames& /*frames*/,
-                                        const std::function<void()>& /*extra_frame*/) {
+Reading scaled(Reading reading, double factor) {
+  if (reading.value) *reading.value *= factor;
+  return reading;
+}
+
+Json reading_json(const Reading& reading) {
+  return {{"value", reading.value ? Json(*reading.value) : Json()},
+          {"unit", reading.unit},
+          {"source", reading.source},
+          {"reason", reading.value ? Json() : Json(reading.value.reason())}};
+}
+
+std::chrono::microseconds microseconds(double seconds) {
+  return std::chrono::microseconds(std::llround(seconds * 1e6));
+}
+
+}  // namespace
+
+RunProbes::RunProbes(const RunRequest& request, const RunSetup& setup)
+    : request_(request),
+      setup_(setup),
+      pages_before_(probes::pages_by_node()),
+      pages_(pages_before_),
+      events_(event_requests(request)) {}
+
+void RunProbes::thread_entry(std::size_t team, int slot) {
+  const bool one_team = setup_.teams.empty();
+  if (one_team && !request_.pinned) return;
+  const std::vector<int>& cpus = one_team ? request_.cpus : setup_.teams[team].placement.cpus;
+  const probes::Outcome pinned =
+      probes::pin_this_thread(request_.pinned ? std::vector{cpus.at(slot)} : cpus);
   const std::scoped_lock lock(mutex_);
-  if (!refusal_.empty()) return probes::Unavailable{refusal_};
-  return probes::Done{};
+  if (!pinned) refusal_ = pinned.reason();
+  if (request_.pinned) cpus_.insert(::sched_getcpu());
 }
 
-Json RunProbes::findings() const { return {{"cpus", cpus_}}; }
+void RunProbes::threads_started() { events_.attach(); }
+
+void RunProbes::before_frames() {
+  os_.emplace(request_.cpus);
+  events_.start();
+}
+
+std::vector<Reading> RunProbes::stop_events() {
+  std::vector<Reading> events = events_.stop();
+  if (const std::string& reason = request_.counters.no_core_counters; !reason.empty()) {
+    for (const probes::EventRequest& event : probes::standard_events()) {
+      if (probes::contains(request_.events, event.name)) continue;
+      events.push_back({event.name, "count", "papi", Unavailable{reason}});
+    }
+  }
+  return events;
+}
+
+// The estimate repeats the rhythm of the frames, since a core that has idled starts slowly.
+void RunProbes::find_clock(const std::vector<Reading>& events, const probes::OsUsage& usage,
+                           const TimedFrames& frames) {
+  clock_ = probes::clock_from_counters(events, nominal_clock_.ghz(), usage);
+  if (clock_.value) return;
+  why_clock_is_estimated_ = clock_.value.reason();
+  const bool paced = setup_.pace_fps > 0;
+  const auto idle = microseconds(paced ? (frames.wall_s - frames.busy_s) / frames.count : 0);
+  const auto busy = paced ? microseconds(frames.busy_s / frames.count) : 4ms;
+  clock_ =
+      probes::estimate_clock(usage.active_cpus, std::min<std::chrono::microseconds>(idle, 100ms),
+                             std::min<std::chrono::microseconds>(busy, 50ms));
+}
+
+void RunProbes::read_sockets(const TimedFrames& frames, const std::function<void()>& extra_frame) {
+  const CounterPlan& plan = request_.counters;
+  const double period_s = frames.wall_s / frames.count;
+  probes::LikwidOptions options{plan.packages, plan.split_packages};
+  // The window is not aligned with the frames, so it spans many of them.
+  options.window = std::clamp(std::chrono::milliseconds(std::llround(10e3 * period_s)),
+                              options.window, std::chrono::milliseconds(10s));
+  options.patience += std::chrono::milliseconds(std::llround(2e3 * period_s));
+  probes::Maybe<std::vector<std::string>> groups = plan.likwid_groups;
+  if (!plan.no_likwid.empty()) groups = Unavailable{plan.no_likwid};
+
+  for (const Reading& rate : probes::measure_with_likwid(groups, options, extra_frame)) {
+    per_frame_.push_back(scaled(rate, period_s));
+    if (rate.name == "memory_traffic" && rate.value) {
+      memory_gb_s_ = *rate.value / 1e9 * frames.wall_s / frames.busy_s;
+    }
+  }
+}
+
+probes::Outcome RunProbes::check_placement() const {
+  const std::scoped_lock lock(mutex_);
+  if (!refusal_.empty()) return Unavailable{refusal_};
+  for (const int cpu : cpus_) {
+    if (request_.cpus.empty() || probes::contains(request_.cpus, cpu)) continue;
+    return Unavailable{fmt::format(
+        "a thread ran on CPU {}, outside {}. Something repinned it, or a CPU went offline.", cpu,
+        probes::format_id_list(request_.cpus))};
+  }
+  if (setup_.memory_nodes.empty() || !pages_ || !pages_before_) return probes::Done{};
+
+  double all = 0, stray = 0;
+  for (const auto& [node, pages] : *pages_) {
+    const double before = pages_before_->contains(node) ? pages_before_->at(node) : 0;
+    all += static_cast<double>(pages);
+    if (!probes::contains(setup_.memory_nodes, node)) stray += static_cast<double>(pages) - before;
+  }
+  if (stray <= kStrayPages + kStrayShare * all) return probes::Done{};
+  return Unavailable{fmt::format(
+      "{:.0f}% of the pages landed outside nodes {}. Free some memory there, or use a smaller rig.",
+      100 * stray / all, probes::format_id_list(setup_.memory_nodes))};
+}
+
+probes::Outcome RunProbes::after_frames(const TimedFrames& frames,
+                                        const std::function<void()>& extra_frame) {
+  const std::vector<Reading> events = stop_events();
+  const probes::OsUsage usage = os_.value().stop();
+  find_clock(events, usage, frames);
+  pages_ = probes::pages_by_node();
+
+  for (const Reading& total : events) {
+    if (serves_only_the_clock(total, request_)) continue;
+    per_frame_.push_back(scaled(total, 1.0 / frames.count));
+  }
+  for (const Reading& total : usage.readings) {
+    per_frame_.push_back(scaled(total, 1.0 / frames.count));
+  }
+  per_frame_.push_back({"declared_bytes", "bytes", "modelled", frames.bytes_per_frame});
+  read_sockets(frames, extra_frame);
+
+  {
+    const std::scoped_lock lock(mutex_);
+    cpus_.insert(usage.cpus.begin(), usage.cpus.end());
+  }
+  return check_placement();
+}
+
+Json RunProbes::findings() const {
+  Json counters = Json::object();
+  for (const Reading& reading : per_frame_) counters[reading.name] = reading_json(reading);
+  Json clock = reading_json(clock_);
+  if (clock_.value && !why_clock_is_estimated_.empty()) {
+    clock["reason"] = "timed with a chain of additions. Not counted: " + why_clock_is_estimated_;
+  }
+  Json pages;
+  for (const auto& [node, count] : pages_ ? *pages_ : probes::PagesByNode{}) {
+    pages[std::to_string(node)] = count;
+  }
+  const std::scoped_lock lock(mutex_);
+  return {{"cpus", cpus_},
+          {"pages_by_node", pages},
+          {"arenas", std::max<std::size_t>(setup_.teams.size(), 1)},
+          {"clock_ghz", clock},
+          {"memory_gb_s", memory_gb_s_ ? Json(*memory_gb_s_) : Json()},
+          {"counters", counters}};
+}
 
 }  // namespace rigscale::cli

@@ -1,13 +1,17 @@
-// What the child observes of the machine during one run. hardware.h merges the runs' findings.
+// What the child observes of the machine during one run. hardware_figures.h merges the runs'
+// findings. Everything is read before or after the timed frames, never during them.
 #pragma once
 
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "cli/study/child/run_setup.h"
 #include "cli/study/protocol.h"
-#include "probes/system/maybe.h"
+#include "probes/counters/clock.h"
+#include "probes/memory/policy.h"
 
 namespace rigscale::cli {
 
@@ -21,10 +25,13 @@ struct TimedFrames {
 class RunProbes {
  public:
   // Made after the axes are applied, while the process has one thread and no rig.
-  explicit RunProbes(const RunRequest& request) : request_(request) {}
+  RunProbes(const RunRequest& request, const RunSetup& setup);
 
-  // On each thread, as it takes a slot of the pool.
-  void thread_entry(int slot);
+  // On each thread, as it takes a slot in the pool of a team (see Stage).
+  void thread_entry(std::size_t team, int slot);
+
+  // Once all threads have started, before warming up.
+  void threads_started();
 
   // These bracket the timed frames. `extra_frame` evaluates one more, paced and untimed, and tells
   // the parent that the run is alive. Unavailable if a setting did not hold.
@@ -35,8 +42,25 @@ class RunProbes {
   Json findings() const;
 
  private:
+  std::vector<probes::Reading> stop_events();
+  void find_clock(const std::vector<probes::Reading>& events, const probes::OsUsage& usage,
+                  const TimedFrames& frames);
+  void read_sockets(const TimedFrames& frames, const std::function<void()>& extra_frame);
+  probes::Outcome check_placement() const;
+
   const RunRequest& request_;
-  std::mutex mutex_;
+  const RunSetup& setup_;
+  probes::Maybe<probes::PagesByNode> pages_before_, pages_;
+  probes::NominalClock nominal_clock_;
+  probes::EventCounters events_;
+  std::optional<probes::OsCounters> os_;
+
+  std::vector<probes::Reading> per_frame_;
+  probes::Reading clock_{"", "", "", probes::Unavailable{}};
+  std::string why_clock_is_estimated_;
+  std::optional<double> memory_gb_s_;
+
+  mutable std::mutex mutex_;  // guards what follows
   std::set<int> cpus_;
   std::string refusal_;
 };

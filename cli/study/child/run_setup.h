@@ -9,6 +9,7 @@
 
 #include "engine/compile/program.h"
 #include "engine/eval/scene.h"
+#include "probes/memory/numa_plan.h"
 
 namespace rigscale::cli {
 
@@ -21,6 +22,8 @@ struct RunSetup {
   double resolution = 1;
   double pace_fps = 0;
   Scenario scenario = Scenario::playback;
+  std::vector<probes::NodeId> memory_nodes;  // where pages should land; empty if anywhere
+  std::vector<probes::NodeTeam> teams;       // empty for one pool of all the threads
   CompileOptions compile;
   SceneOptions scene;
   std::map<std::string, std::string> used;  // becomes Run::used

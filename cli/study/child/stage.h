@@ -1,7 +1,11 @@
 // The threads of one run, and the characters that they evaluate.
+//
+// There is one team of threads unless RunSetup::teams asks for one on each NUMA node. A team has
+// its own arena, its own characters and its own copy of the rig, all first touched by its threads.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "cli/study/child/cast.h"
@@ -18,20 +22,24 @@ struct Character {
 
 class Stage {
  public:
-  // Starts the threads. Each calls `on_join` with its slot, from 0 to setup.threads - 1.
-  Stage(const RunSetup& setup, std::function<void(int slot)> on_join);
+  // Starts the threads. Each calls `on_join` with its team, and its slot in that team from 0.
+  Stage(const RunSetup& setup, const std::function<void(std::size_t team, int slot)>& on_join);
+  ~Stage();
 
-  int threads_seen() const { return pool_.threads_seen(); }
+  int threads_seen() const;
 
-  // Adds `copies` characters of each role. The cast must outlive the stage's use.
-  void populate(const Cast& cast, int copies);
+  // Adds `copies` characters of each role. The cast must outlive the stage's use. Each team but the
+  // first calls `load_again` for a cast of its own.
+  void populate(const Cast& cast, int copies, const std::function<Cast()>& load_again = {});
+  // By role, then by copy, however they are shared among teams.
   const std::vector<Character>& characters() const { return characters_; }
 
-  FrameStats evaluate() { return scene_.evaluate(); }
+  FrameStats evaluate();
 
  private:
-  ThreadPool pool_;
-  Scene scene_;
+  struct Team;
+
+  std::vector<std::unique_ptr<Team>> teams_;
   std::vector<Character> characters_;
 };
 

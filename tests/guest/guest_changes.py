@@ -1,0 +1,103 @@
+"""The SMT switch, recovery, and counters, under a real kernel."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from guest_support import CPU, GuestTest
+from support import RIGSCALE, SMALL_RIG, wait_until
+
+PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+PRETEND_PMU = {"LD_PRELOAD": str(RIGSCALE.parent / "tests/guest/libpretend_pmu.so")}
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+
+
+def online():
+    return (CPU / "online").read_text().strip()
+
+
+class Smt(GuestTest):
+    def start_with_smt_off(self):
+        sweep = subprocess.Popen(
+            [RIGSCALE, "sweep", SMALL_RIG, "--threads", "1", "--smt", "off", "--frames", "99999",
+             "--repeats", "1", "--pace", "1", "--counters", "basic", "--allow-system-changes"],
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(sweep.wait)
+        self.addCleanup(sweep.kill)
+        wait_until(lambda: (CPU / "smt/control").read_text() == "off\n")
+        return sweep
+
+    def test_off_and_back_leaves_an_offline_cpu_offline(self):
+        self.write(CPU / "cpu5/online", "0")
+        on, off = self.sweep("--threads", "max", "--affinity", "compact", "--smt", "on,off",
+                             "--allow-system-changes")
+        self.assertEqual(on["observed"]["cpus"], [0, 1, 2, 3, 4, 6, 7])
+        self.assertEqual(off["observed"]["cpus"], [0, 2, 4, 6])
+        self.assertEqual([p["observed"]["smt_active"] for p in (on, off)], [True, False])
+        self.assertEqual(off["observed"]["smt_method"], "kernel")
+        self.assertEqual(online(), "0-4,6-7")
+
+    def test_on_and_back_where_it_was_off(self):
+        self.write(CPU / "smt/control", "off")
+        (point,) = self.sweep("--threads", "max", "--affinity", "compact", "--smt", "on",
+                              "--allow-system-changes")
+        self.assertEqual(point["observed"]["cpus"], list(range(8)))
+        self.assertEqual(online(), "0,2,4,6")
+
+    def test_a_user_without_root_gets_placement(self):
+        self.folder.chmod(0o755)
+        copy = self.folder / "rigscale"
+        copy.write_bytes(RIGSCALE.read_bytes())
+        copy.chmod(0o755)
+        done = subprocess.run(
+            [*AS_NOBODY, copy, "sweep", SMALL_RIG, "--threads", "2", "--smt", "off", "--frames",
+             "2", "--repeats", "1", "--counters", "basic", "--allow-system-changes", "--json"],
+            cwd=self.folder, capture_output=True, check=True)
+        (point,) = json.loads(done.stdout)["points"]
+        self.assertEqual(point["observed"]["smt_method"], "placement")
+        self.assertEqual(point["cpus"], [0, 2, 4, 6])
+
+    def test_a_signal_switches_it_back(self):
+        sweep = self.start_with_smt_off()
+        sweep.terminate()
+        self.assertEqual(sweep.wait(), 130)
+        self.assertEqual(online(), "0-7")
+
+    def test_restore_recovers_from_a_kill(self):
+        sweep = self.start_with_smt_off()
+        sweep.kill()
+        sweep.wait()
+        self.assertEqual(online(), "0,2,4,6")
+        self.assertIn("rigscale restore", " ".join(self.result("--threads", 1)["warnings"]))
+        self.rigscale("restore")
+        self.assertEqual(online(), "0-7")
+        self.assertFalse(Path("/run/rigscale").exists())
+
+
+class Counters(GuestTest):
+    def test_papi_counts_and_multiplexes_every_thread(self):
+        self.write(PARANOID, "2")
+        done = subprocess.run(
+            [RIGSCALE.parent / "tests/probes/probes_test", "--gtest_filter=EventCounters.*"],
+            env={**os.environ, **PRETEND_PMU, "RIGSCALE_EXPECT_SOURCE": "papi"},
+            capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stdout)
+        self.assertIn("OK ] EventCounters.CountHardwareEvents", done.stdout)
+
+    def test_papi_reaches_the_result(self):
+        self.write(PARANOID, "2")
+        (point,) = self.sweep("--threads", 2, "--events", "perf::TASK-CLOCK", counters="all",
+                              env=PRETEND_PMU)
+        counters = point["counters"]
+        for name in ("cycles", "instructions", "cache_misses", "perf::TASK-CLOCK"):
+            self.assertEqual(counters[name]["source"], "papi", counters[name])
+            self.assertAlmostEqual(counters[name]["value"] / counters["cycles"]["value"], 1,
+                                   delta=0.5)
+        self.assertEqual(point["clock_ghz"]["source"], "cycles")
+
+    def test_paranoia_is_named_as_the_cause(self):
+        self.write(PARANOID, "3")
+        done = self.rigscale("machine", "--json", prefix=("setpriv", "--bounding-set=-all"))
+        self.assertIn("perf_event_paranoid is 3",
+                      json.loads(done.stdout)["counters"]["software"]["reason"])

@@ -1,0 +1,61 @@
+"""Threads on the planned CPUs and pages on the planned nodes, under a real kernel."""
+
+import json
+from pathlib import Path
+
+from guest_support import GuestTest
+
+
+def share_on(point, node):
+    pages = point["observed"]["pages_by_node"]
+    return pages[str(node)] / sum(pages.values())
+
+
+class Placement(GuestTest):
+    def test_threads_run_where_they_were_planned(self):
+        points = self.sweep("--threads", 3, "--affinity", "compact,scatter", "--smt", "as-is,off")
+        self.assertEqual([p["cpus"] for p in points], [[0, 1, 2], [0, 4, 2], [0, 2, 4], [0, 4, 2]])
+        for point in points:
+            self.assertEqual(point["observed"]["cpus"], sorted(point["cpus"]))
+            self.assertTrue(point["observed"]["smt_active"])
+        self.assertEqual([p["observed"]["shares_cores"] for p in points], [True] + 3 * [False])
+        self.assertEqual(points[-1]["observed"]["smt_method"], "placement")
+
+    def test_pages_land_on_the_planned_nodes(self):
+        local, remote, bound, spread = self.sweep(
+            "--threads", 2, "--cpus", "4-7", "--numa", "local,remote,bind:0,interleave")
+        self.assertGreater(share_on(local, 1), 0.8)
+        self.assertGreater(share_on(remote, 0), 0.8)
+        self.assertGreater(share_on(bound, 0), 0.8)
+        self.assertAlmostEqual(share_on(spread, 0), 0.5, delta=0.3)
+        self.assertLessEqual(set(remote["observed"]["cpus"]), {4, 5, 6, 7})
+
+    def test_characters_get_one_arena_on_each_node(self):
+        shared, split = self.sweep("--threads", 4, "--affinity", "scatter", "--characters", 3,
+                                   "--numa", "default,local")
+        self.assertEqual((shared["observed"]["arenas"], split["observed"]["arenas"]), (1, 2))
+        self.assertEqual(split["observed"]["cpus"], [0, 2, 4, 6])
+        self.assertAlmostEqual(share_on(split, 1), 0.5, delta=0.25)
+        self.assertEqual(split["checksum"], shared["checksum"])
+        self.assertEqual(split["nodes_evaluated"], shared["nodes_evaluated"])
+
+    def test_a_cpuset_and_an_ancestors_quota_are_respected(self):
+        top = Path("/sys/fs/cgroup")
+        (top / "cgroup.subtree_control").write_text("+cpu +cpuset")
+        (top / "farm/job").mkdir(parents=True)
+        (top / "farm/cpuset.cpus").write_text("3-6")
+        (top / "farm/cpuset.mems").write_text("1")
+        (top / "farm/cpu.max").write_text("250000 100000")
+        join = ("sh", "-c", f'echo $$ >{top}/farm/job/cgroup.procs && exec "$@"', "sh")
+        result = self.result("--threads", "max", "--numa", "local,bind:0", prefix=join)
+        self.assertEqual(result["machine"]["allowed_cpus"], [3, 4, 5, 6])
+        local, forbidden = result["points"]
+        self.assertEqual((local["settings"]["threads"], local["cpus"]), (2, [4, 5, 6]))
+        self.assertGreater(share_on(local, 1), 0.99)
+        self.assertEqual(forbidden["status"], "skipped")
+
+    def test_machine_sees_two_sockets(self):
+        topology = json.loads(self.rigscale("machine", "--json").stdout)["topology"]
+        self.assertEqual([topology[count] for count in ("packages", "numa_nodes", "cores", "pus")],
+                         [2, 2, 4, 8])
+        self.assertEqual(topology["nodes"][0]["distances"], [10, 21])

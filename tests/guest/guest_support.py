@@ -1,0 +1,32 @@
+"""What the guest's tests share. They change the kernel's settings, so they run nowhere else.
+
+The guest has CPUs 0-3 on node 0 and 4-7 on node 1; 0-1, 2-3 and so on are siblings.
+"""
+
+import json
+from pathlib import Path
+
+from support import SMALL_RIG, CommandTest
+
+if "rigscale.guest=1" not in Path("/proc/cmdline").read_text().split():
+    raise SystemExit("these tests change system settings: start them with tests/guest/run.sh")
+
+CPU = Path("/sys/devices/system/cpu")
+QUICK = ("--frames", "2", "--repeats", "1")
+
+
+class GuestTest(CommandTest):
+    def result(self, *words, counters="basic", **options):
+        """Schemas are checked outside the guest, where it is quicker."""
+        done = self.rigscale("sweep", SMALL_RIG, *QUICK, "--counters", counters, "--json", *words,
+                             **options)
+        return json.loads(done.stdout)
+
+    def sweep(self, *words, **options):
+        return self.result(*words, **options)["points"]
+
+    def write(self, path, value):
+        """Sets a kernel file for the length of the test."""
+        path = Path(path)
+        self.addCleanup(path.write_text, path.read_text())
+        path.write_text(value)
