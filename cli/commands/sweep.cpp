@@ -164,7 +164,11 @@ ExitStatus run(const Arguments& arguments) {
   describe_rigs(study);
   if (interrupted()) return kInterrupted;
   check_files(outputs, study, plan);
-  if (outputs.resume) take_up(study, outputs.result.value_or(""));
+  if (outputs.resume) {
+    take_up(study, outputs.result.value_or(""));
+  } else if (outputs.saves_as_it_goes()) {
+    keep_unfinished(outputs.result.value_or(""));
+  }
   check_conditions(study);
   study.elapsed_s += preparing.seconds();
   study.estimated_s = preparing.seconds() + remaining_seconds(study);

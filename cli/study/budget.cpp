@@ -63,7 +63,7 @@ double measuring_seconds(const Study& study, const Point& point) {
   const double share_s =
       study.spec.budget_s / (point_count(study) * study.spec.repeats.value_or(kRunsAimedAt));
   const double spare_s = share_s - setup_s - kWarmUpSeconds - kProcessSeconds;
-  return std::clamp(std::max(spare_s, setup_s / 4), kShortest, kLongest);
+  return std::clamp(std::max(spare_s, setup_s / 2), kShortest, kLongest);
 }
 
 int most_samples(const Study& study) {

@@ -53,7 +53,7 @@ void check_heading(const Field& root, const std::string& source) {
     throw std::invalid_argument(fmt::format(
         "{}: this is not a plan: its \"format\" is not \"rigscale-plan\".\n{}", source, kRemedy));
   }
-  if (root["version"].number() != kPlanVersion) {
+  if (root["version"].spelled() != std::to_string(kPlanVersion)) {
     throw std::invalid_argument(fmt::format(
         "{}: its \"version\" is {}, and this rigscale reads plans of version {}.\n{}", source,
         root["version"].present() ? root["version"].spelled() : "missing", kPlanVersion, kRemedy));

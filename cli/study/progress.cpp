@@ -23,7 +23,7 @@ std::size_t terminal_columns() {
 }  // namespace
 
 std::string format_duration(double seconds) {
-  const auto whole = static_cast<long long>(std::ceil(seconds));
+  const auto whole = std::max(1LL, std::llround(seconds));
   if (whole < 100) return fmt::format("{} s", whole);
   if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
   return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);

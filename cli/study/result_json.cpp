@@ -186,25 +186,29 @@ void add_scaling(const Estimate& speedup, int threads, const Json& base, Json& j
   json["efficiency_clock_corrected"] = efficiency.value * *base_ghz / *own_ghz;
 }
 
+std::vector<double> run_medians(const Point& point) {
+  std::vector<double> medians;
+  medians.reserve(point.runs.size());
+  for (const Run& run : point.runs) medians.push_back(reports::quantile(run.frames_ms, 0.5));
+  return medians;
+}
+
 // Each measured point is set against the one with one thread and all else equal, if that has been
 // measured too.
 void add_speedups(const std::vector<Point>& points, Json& json) {
-  std::map<std::pair<std::size_t, Settings>, std::pair<std::size_t, Estimate>> measured;
+  std::map<std::pair<std::size_t, Settings>, std::size_t> measured;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const Point& point = points[i];
-    if (point.status != Status::kMeasured || !point.summary) continue;
-    measured[{point.rig, point.settings}] = {i, point.summary->median};
+    if (points[i].status == Status::kMeasured) measured[{points[i].rig, points[i].settings}] = i;
   }
-  for (const auto& [key, own] : measured) {
+  for (const auto& [key, index] : measured) {
     auto base_key = key;
     base_key.second["threads"] = "1";
-    const auto base = measured.find(base_key);
-    if (base == measured.end()) continue;
-    const auto& [base_index, base_median] = base->second;
-    const auto& [index, median] = own;
-    const Estimate speedup = index == base_index ? Estimate{1, reports::Interval{1, 1}}
-                                                 : reports::ratio(base_median, median);
-    add_scaling(speedup, points[index].threads(), json[base_index], json[index]);
+    if (!measured.contains(base_key)) continue;
+    const std::size_t base = measured.at(base_key);
+    const Estimate speedup = index == base ? Estimate{1, reports::Interval{1, 1}}
+                                           : reports::paired_ratio(run_medians(points[base]),
+                                                                   run_medians(points[index]));
+    add_scaling(speedup, points[index].threads(), json[base], json[index]);
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "cli/io/output_file.h"
 #include "cli/study/result_json.h"
 #include "probes/system/text.h"
 #include "reports/result/json_file.h"
@@ -109,6 +111,27 @@ void resume_study(Study& study, const std::filesystem::path& file) {
   } catch (const std::runtime_error& error) {
     refuse(file, fmt::format("is damaged ({})", error.what()));
   }
+}
+
+void keep_unfinished(const std::filesystem::path& file) {
+  nlohmann::json saved;
+  try {
+    saved = reports::read_json_file(file, "");
+  } catch (const std::invalid_argument&) {
+    return;
+  }
+  const auto has_runs = [](const nlohmann::json& point) {
+    return point.contains("runs_ms") && !point["runs_ms"].empty();
+  };
+  if (!saved.is_object() || saved["format"] != kSweepFormat || saved["complete"] != false ||
+      std::none_of(saved["points"].begin(), saved["points"].end(), has_runs)) {
+    return;
+  }
+  const std::string copy = file.string() + ".unfinished";
+  write_file(copy, json_text(saved));
+  print_warning(
+      fmt::format("{} held an unfinished sweep, and --resume was not given. It is kept as {}.",
+                  file.string(), copy));
 }
 
 }  // namespace rigscale::cli

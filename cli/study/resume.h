@@ -13,4 +13,8 @@ namespace rigscale::cli {
 // --budget may differ.
 void resume_study(Study& study, const std::filesystem::path& file);
 
+// For a sweep that is about to start afresh in `file`: if that holds the runs of an unfinished one,
+// copies it to FILE.unfinished and says so. A forgotten --resume then loses nothing.
+void keep_unfinished(const std::filesystem::path& file);
+
 }  // namespace rigscale::cli

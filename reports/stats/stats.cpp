@@ -99,6 +99,19 @@ Estimate ratio(const Estimate& numerator, const Estimate& denominator) {
   return {value, Interval{value * std::exp(-down), value * std::exp(up)}};
 }
 
+Estimate paired_ratio(const std::vector<double>& numerators,
+                      const std::vector<double>& denominators) {
+  Estimate estimate = ratio(median_of_runs(numerators), median_of_runs(denominators));
+  if (numerators.size() != denominators.size()) return estimate;
+  std::vector<double> ratios(numerators.size());
+  for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = numerators[i] / denominators[i];
+  if (const std::optional<Interval> paired = median_of_runs(std::move(ratios)).ci95) {
+    estimate.ci95 =
+        Interval{std::min(paired->low, estimate.value), std::max(paired->high, estimate.value)};
+  }
+  return estimate;
+}
+
 Estimate scaled(const Estimate& estimate, double factor) {
   if (!estimate.ci95) return {estimate.value * factor, std::nullopt};
   return {estimate.value * factor,

@@ -37,9 +37,15 @@ Estimate median_of_runs(std::vector<double> per_run);
 // Takes one array of frame times per run. Empty runs are ignored; null if no frame is left.
 std::optional<FrameSummary> summarize(std::span<const std::vector<double>> runs_ms);
 
-// The ratio of two independent positive estimates; it has an interval if both have. A speed-up is
-// ratio(one_thread.median, point.median). A point against itself is exactly 1 and needs no call.
+// The ratio of two independent positive estimates; it has an interval if both have.
+// A point against itself is exactly 1 and needs no call.
 Estimate ratio(const Estimate& numerator, const Estimate& denominator);
+
+// The ratio of two medians of runs, where run i of each came from the same round. The interval is
+// that of the rounds' own ratios, in which a drift that slows both runs cancels. With unequal
+// numbers of runs it falls back on ratio().
+Estimate paired_ratio(const std::vector<double>& numerators,
+                      const std::vector<double>& denominators);
 
 // Multiplies a figure and its interval by an exact positive factor, such as 1 / threads.
 Estimate scaled(const Estimate& estimate, double factor);

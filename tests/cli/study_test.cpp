@@ -11,6 +11,7 @@
 #include "cli/study/points.h"
 #include "cli/study/runner.h"
 #include "cli/study/spec.h"
+#include "engine/math/random.h"
 
 namespace rigscale::cli {
 namespace {
@@ -162,6 +163,27 @@ TEST(Samples, ThinningKeepsOrderAndDoesNotLockOntoAPeriod) {
   EXPECT_TRUE(std::is_sorted(kept.begin(), kept.end()));
   const auto odd = [](double sample) { return static_cast<int>(sample) % 2 == 1; };
   EXPECT_NEAR(std::count_if(kept.begin(), kept.end(), odd), 250, 50);
+}
+
+TEST(Speedup, IntervalCancelsDriftAndStillCoversTheTruth) {
+  constexpr int kSweeps = 1000;
+  Random random(1);
+  for (const int rounds : {3, 6, 15}) {
+    int covered = 0, narrow = 0;
+    for (int sweep = 0; sweep < kSweeps; ++sweep) {
+      std::vector<double> one, two;
+      for (int round = 0; round < rounds; ++round) {
+        const double drift = random.uniform(1, 1.5);
+        one.push_back(2 * drift * random.uniform(1, 1.02));
+        two.push_back(drift * random.uniform(1, 1.02));
+      }
+      const auto interval = reports::paired_ratio(one, two).ci95.value_or(reports::Interval{});
+      covered += interval.low <= 2 && 2 <= interval.high;
+      narrow += interval.high - interval.low < 0.3;
+    }
+    EXPECT_GT(covered, 0.92 * kSweeps) << rounds;
+    EXPECT_EQ(narrow, kSweeps) << rounds;
+  }
 }
 
 TEST(Protocol, UnknownFieldsAreIgnoredAndOtherVersionsRefused) {

@@ -82,6 +82,16 @@ class Resuming(CommandTest):
         more = self.json(*words, "--threads", 1, "--repeats", 2)["points"][0]["runs_ms"]
         self.assertEqual((more[:1], len(more)), (runs, 2))
 
+    def test_a_forgotten_resume_keeps_the_unfinished_runs(self):
+        words = ("sweep", SMALL_RIG, "--threads", 1, "--frames", 2, "--repeats", 1, "-o", "r.json")
+        kept = self.folder / "r.json.unfinished"
+        self.rigscale(*words)
+        unfinished = {**self.json(*words), "complete": False}
+        self.assertFalse(kept.exists())
+        (self.folder / "r.json").write_text(json.dumps(unfinished))
+        self.assertIn(kept.name, self.rigscale(*words).stderr)
+        self.assertEqual(json.loads(kept.read_text()), unfinished)
+
     def test_resume_needs_a_file(self):
         self.refused("sweep", SMALL_RIG, "--resume", saying="-o")
 
