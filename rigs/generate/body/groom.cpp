@@ -13,7 +13,7 @@ constexpr float kWavesPerStrand = 2.5f;
 Grid guide_grid(std::uint32_t strands) {
   const float guides = min(strands / kStrandsPerGuide, kMostGuides);
   const std::uint32_t bundles =
-      std::max<std::uint32_t>(sqrt(4 * guides) / kBlockVertices + 0.5f, 1);
+      std::max<std::uint32_t>(std::lround(sqrt(4 * guides) / kBlockVertices), 1);
   const std::uint32_t columns = bundles * kBlockVertices;
   return {std::max<std::uint32_t>(guides / columns, 3), columns};
 }

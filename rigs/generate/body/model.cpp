@@ -8,7 +8,7 @@ namespace {
 constexpr Grid kSmallestGrid{5, 5};
 
 std::uint32_t nearest_count(float count, std::uint32_t least) {
-  return std::max(static_cast<std::uint32_t>(max(count, 0.0f) + 0.5f), least);
+  return std::max<std::uint32_t>(std::lround(count), least);
 }
 
 struct Claim {

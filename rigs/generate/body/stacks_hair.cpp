@@ -67,7 +67,7 @@ struct Counts {
 };
 
 std::uint32_t whole_bundles(double strands) {
-  return kBlockVertices * std::max<std::uint32_t>(strands / kBlockVertices + 0.5, 1);
+  return kBlockVertices * std::max<std::uint32_t>(std::lround(strands / kBlockVertices), 1);
 }
 
 Counts counts_for(std::uint32_t vertices) {
