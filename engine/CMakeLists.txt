@@ -10,6 +10,13 @@ rigscale_library(rigscale_nodes DIRS nodes nodes/motion nodes/deform nodes/effec
 # Kernels are built for AVX-512, AVX2 and SSE4, or NEON. SVE vectors cannot be struct members.
 target_compile_definitions(rigscale_nodes PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# GCC copies a matrix of vectors through the stack unless it may split aggregates that large, and
+# runs a kernel's independent chains one after another unless it schedules them before allocation.
+file(GLOB motion_sources nodes/motion/*.cpp)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT RIGSCALE_SANITIZE)
+  set_source_files_properties(${motion_sources} PROPERTIES COMPILE_OPTIONS
+    "--param=sra-max-scalarization-size-Ospeed=2048;-fschedule-insns;-fsched-pressure")
+endif()
 
 add_library(rigscale_plugin_header INTERFACE)
 target_include_directories(rigscale_plugin_header INTERFACE ${PROJECT_SOURCE_DIR}/include)

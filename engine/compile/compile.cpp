@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "engine/compile/cluster.h"
@@ -133,7 +134,7 @@ Items find_common_items(const Draft& draft, const Graph& graph, std::span<const 
 
 // Fills in the program's nodes, in execution order.
 void schedule(Program& program, const Graph& graph, const Draft& draft, const Items& items,
-              int threads) {
+              const CompileOptions& options) {
   std::vector<std::uint32_t> item_of(graph.node_count());
   std::vector<Work> work(items.members.size());
   for (std::uint32_t item = 0; item < work.size(); ++item) {
@@ -157,9 +158,16 @@ void schedule(Program& program, const Graph& graph, const Draft& draft, const It
 
   std::uint32_t width = 1;
   for (const auto& operation : program.operations) width = std::max(width, operation.light.width);
-  const auto cluster_of = find_clusters(predecessors, successors, work, threads);
-  for (const auto item :
-       order_for_lanes(predecessors, successors, cluster_of, items.pattern_of, width)) {
+  const auto cluster_of =
+      find_clusters(predecessors, successors, work, std::max(options.threads, 1));
+  std::vector<std::uint32_t> order(work.size());
+  if (options.batch) {
+    order = order_for_lanes(predecessors, successors, cluster_of, items.pattern_of, width);
+  } else {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::uint32_t item) { return cluster_of[item]; });
+  }
+  for (const auto item : order) {
     for (const NodeId id : items.members[item]) {
       program.graph_node.push_back(id);
       program.nodes.push_back(draft.nodes[id]);
@@ -181,8 +189,7 @@ std::shared_ptr<const Program> compile(const Graph& graph, const CompileOptions&
 
   Draft draft = make_kernels(*program, graph, options);
   move_run_costs(draft, graph, order);
-  schedule(*program, graph, draft, find_common_items(draft, graph, order),
-           std::max(options.threads, 1));
+  schedule(*program, graph, draft, find_common_items(draft, graph, order), options);
   program->predecessors = predecessors_in(graph, program->graph_node);
   program->successors = program->predecessors.reversed();
   lay_out(*program, graph, draft.fused_to, options.kernels);

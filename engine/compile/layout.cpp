@@ -70,7 +70,7 @@ class Layout {
 
   void add_light(std::uint32_t node, const NodeView& view) {
     const NodeType& type = view.type();
-    std::vector<std::uint32_t>& records = program_.records;
+    auto& records = program_.records;
     Program::Operation& operation = program_.operations[program_.nodes[node].operation];
     const std::size_t first = records.size();
     program_.nodes[node].record = first;

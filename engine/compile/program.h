@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "engine/graph/adjacency.h"
+#include "engine/graph/aligned_vector.h"
 #include "engine/graph/graph.h"
 
 namespace rigscale {
@@ -25,6 +26,9 @@ struct CompileOptions {
   KernelOptions kernels;
   int threads = 1;   // how many the clusters are sized for; results do not depend on it
   bool fuse = true;  // off, every node keeps an output of its own
+  // Puts like nodes together. Off, each cluster keeps the graph's order, in which a node is near
+  // its inputs. Any scheduler can run either; see batches_nodes() for the one that suits it.
+  bool batch = true;
 };
 
 // Where a value lies among an instance's floats.
@@ -78,11 +82,11 @@ struct Program {
     Slot slot;
   };
 
-  std::vector<Node> nodes;
+  AlignedVector<Node> nodes;
   std::vector<Operation> operations;
   std::vector<Heavy> heavies;
-  std::vector<std::uint32_t> records;
-  std::vector<float> tables;
+  AlignedVector<std::uint32_t> records;
+  AlignedVector<float> tables;
   std::size_t value_floats = 0;
   bool wide = false;                       // see Batch::wide
   std::vector<std::uint32_t> bottom_rows;  // if wide: the fourth rows that no light kernel writes

@@ -16,6 +16,11 @@ enum class SchedulerKind : std::uint8_t { compiled, serial, pull, tasks, chained
 inline constexpr std::array<std::string_view, 6> kSchedulerNames{
     "compiled", "serial", "pull", "tasks", "chained", "flow-graph"};
 
+// For CompileOptions::batch. Schedulers that follow the edges are faster in the graph's own order.
+constexpr bool batches_nodes(SchedulerKind scheduler) {
+  return scheduler == SchedulerKind::compiled || scheduler == SchedulerKind::serial;
+}
+
 // Where threads are used: between nodes (graph), inside heavy nodes (node), both or neither.
 // `serial` and `pull` never use them between nodes.
 enum class Threading : std::uint8_t { both, none, node, graph };

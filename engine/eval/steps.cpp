@@ -52,7 +52,7 @@ void Steps::add_batch(const Program& program, std::span<const std::uint32_t> hea
     const std::size_t group_words = std::size_t{operation.record_words} * width;
     std::uint32_t* packed = allocate(groups * group_words, width);
     steps_.push_back({.function = lanes ? operation.light.lanes : operation.light.scalar,
-                      .record = static_cast<std::uint32_t>(packed - words()),
+                      .record = static_cast<std::uint32_t>(packed - words_.data()),
                       .operation = program.nodes[heads[0] + depth].operation,
                       .count = static_cast<std::uint16_t>(groups),
                       .variant = static_cast<std::uint16_t>(operation.variant),
@@ -70,10 +70,9 @@ void Steps::add_batch(const Program& program, std::span<const std::uint32_t> hea
 }
 
 std::uint32_t* Steps::allocate(std::size_t count, std::size_t alignment) {
-  const std::size_t first = (used_words_ + alignment - 1) / alignment * alignment;
-  used_words_ = first + count;
-  lines_.resize((used_words_ * sizeof(std::uint32_t) + sizeof(Line) - 1) / sizeof(Line));
-  return reinterpret_cast<std::uint32_t*>(lines_.data()) + first;
+  const std::size_t first = (words_.size() + alignment - 1) / alignment * alignment;
+  words_.resize(first + count);
+  return &words_[first];
 }
 
 }  // namespace rigscale

@@ -32,34 +32,28 @@ class Steps {
 
   std::uint32_t size() const { return steps_.size(); }
   const Step& operator[](std::uint32_t index) const { return steps_[index]; }
-  std::size_t bytes() const { return steps_.size() * sizeof(Step) + lines_.size() * sizeof(Line); }
+  std::size_t bytes() const {
+    return steps_.size() * sizeof(Step) + words_.size() * sizeof(words_[0]);
+  }
 
   // The steps of one add() must be run in order, with the same carry.
   void run(const Frame& frame, const Step& step, Carry& carry) const {
     const Program& program = *frame.program;
     if (step.function == nullptr) return run_heavy(frame, program.heavies[step.record]);
-    step.function({frame.values, program.tables.data(), words() + step.record, step.count,
+    step.function({frame.values, program.tables.data(), words_.data() + step.record, step.count,
                    step.variant, frame.time, program.wide, step.from_carry, step.to_carry,
                    carry.floats.data()});
   }
 
  private:
-  struct alignas(64) Line {
-    std::array<std::uint32_t, 16> words;
-  };
-
   void add_stacks(const Program& program, std::span<const std::uint32_t> heads,
                   std::uint32_t length);
   void add_batch(const Program& program, std::span<const std::uint32_t> heads, std::uint32_t length,
                  std::uint32_t width);
   std::uint32_t* allocate(std::size_t count, std::size_t alignment);
-  const std::uint32_t* words() const {
-    return reinterpret_cast<const std::uint32_t*>(lines_.data());
-  }
 
   std::vector<Step> steps_;
-  std::vector<Line> lines_;
-  std::size_t used_words_ = 0;
+  AlignedVector<std::uint32_t> words_;
 };
 
 }  // namespace rigscale

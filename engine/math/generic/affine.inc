@@ -99,12 +99,12 @@ inline QuatT<F> rotation_of(const Vec3T<F>& x, const Vec3T<F>& y, const Vec3T<F>
 // Shear is not represented. A mirror shows as a negative x scale.
 template <class F>
 inline TrsT<F> decompose(const AffineT<F>& a) {
-  const F side = select(determinant(a) < F(0), F(-1), F(1));
-  const Vec3T<F> scale{length(a.column(0)) * side, length(a.column(1)), length(a.column(2))};
-  return {
-      a.origin(),
-      rotation_of(normalize(a.column(0)) * side, normalize(a.column(1)), normalize(a.column(2))),
-      scale};
+  const auto size = [&](int c) { return sqrt(max(dot(a.column(c), a.column(c)), F(kTiny))); };
+  const Vec3T<F> scale{select(determinant(a) < F(0), -size(0), size(0)), size(1), size(2)};
+  return {a.origin(),
+          rotation_of(a.column(0) * (1.0f / scale.x), a.column(1) * (1.0f / scale.y),
+                      a.column(2) * (1.0f / scale.z)),
+          scale};
 }
 
 // A rigid frame at `origin` whose x axis is along `aim` and whose y axis leans towards `up`.

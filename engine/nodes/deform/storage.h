@@ -3,31 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <span>
 #include <vector>
 
+#include "engine/graph/aligned_vector.h"
 #include "engine/graph/port.h"
 
 namespace rigscale {
-
-// Starts arrays on a cache line, so that no vector load straddles two.
-template <class T>
-struct LineAllocator {
-  using value_type = T;
-  static constexpr std::align_val_t kLine{64};
-
-  LineAllocator() = default;
-  template <class Other>
-  explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
-
-  T* allocate(std::size_t count) { return static_cast<T*>(operator new(count * sizeof(T), kLine)); }
-  void deallocate(T* items, std::size_t /*count*/) { operator delete(items, kLine); }
-  bool operator==(const LineAllocator&) const = default;
-};
-
-template <class T>
-using AlignedVector = std::vector<T, LineAllocator<T>>;
 
 template <class... Vectors>
 std::size_t bytes_of(const Vectors&... vectors) {

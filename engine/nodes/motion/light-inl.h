@@ -137,16 +137,29 @@ class Io {
 // kWords counts what follows the inputs in a record: the parameters, and the table if there is one.
 template <class Operation, std::size_t kInputs, std::size_t kWords>
 struct Light {
+  // Set by operations that are common inside stacks.
+  static constexpr bool kStacks = false;
+
   template <class Record>
   static HWY_FLATTEN void run_batch(const Batch& shared) {
     // A copy, which the compiler knows that no store can change.
-    const Batch batch = shared;
-    constexpr std::size_t kGroupWords = (1 + kInputs + kWords) * Record::kWidth;
-    for (std::size_t group = 0; group < batch.count; ++group) {
-      float* carry = Record::kWidth > 1 ? batch.carry + group * 16 * Record::kWidth : nullptr;
-      Io<Record, kInputs> io(batch, Record(batch.records + group * kGroupWords, carry));
-      Operation::run(io);
+    Batch batch = shared;
+    const auto run_groups = [&batch] {
+      constexpr std::size_t kGroupWords = (1 + kInputs + kWords) * Record::kWidth;
+      for (std::size_t group = 0; group < batch.count; ++group) {
+        float* carry = Record::kWidth > 1 ? batch.carry + group * 16 * Record::kWidth : nullptr;
+        Io<Record, kInputs> io(batch, Record(batch.records + group * kGroupWords, carry));
+        Operation::run(io);
+      }
+    };
+    if constexpr (Operation::kStacks && Record::kWidth > 1) {
+      // Inside a stack, a loop of its own lets the compiler leave unchanged columns where they are.
+      if (batch.from_carry && batch.to_carry) {
+        batch.wide = false;
+        return run_groups();
+      }
     }
+    run_groups();
   }
 
   static LightKernel kernel() {

@@ -16,6 +16,8 @@ namespace rigscale::HWY_NAMESPACE {
 namespace {
 
 struct Shift : Light<Shift, 1, 3> {
+  static constexpr bool kStacks = true;
+
   template <class Io>
   static void run(Io& io) {
     io.put(translated(io.matrix(0), io.param_vec3(0)));
@@ -23,13 +25,20 @@ struct Shift : Light<Shift, 1, 3> {
 };
 
 struct Turn : Light<Turn, 1, 2> {
+  static constexpr bool kStacks = true;
+
   template <class Io>
   static void run(Io& io) {
-    io.put(turned(io.matrix(0), static_cast<Axis>(io.variant()), {io.param(0), io.param(1)}));
+    const auto about = [&](Axis axis) {
+      io.put(turned(io.matrix(0), axis, {io.param(0), io.param(1)}));
+    };
+    io.variant() == 0 ? about(Axis::x) : io.variant() == 1 ? about(Axis::y) : about(Axis::z);
   }
 };
 
 struct AnyAffine : Light<AnyAffine, 1, 12> {
+  static constexpr bool kStacks = true;
+
   template <class Io>
   static void run(Io& io) {
     io.put(io.matrix(0) * AffineT<typename Io::F>{io.template param_rows<3>(0)});
@@ -37,6 +46,8 @@ struct AnyAffine : Light<AnyAffine, 1, 12> {
 };
 
 struct AnyMatrix : Light<AnyMatrix, 1, 16> {
+  static constexpr bool kStacks = true;
+
   template <class Io>
   static void run(Io& io) {
     io.put(io.matrix4(0) * Matrix4T<typename Io::F>{io.template param_rows<4>(0)});
