@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <ctime>
 #include <set>
 
 #include "probes/system/text.h"
@@ -18,6 +19,21 @@ double seconds(const timeval& time) { return time.tv_sec + time.tv_usec / 1e6; }
 std::optional<double> last_cpu(const std::string& stat) {
   const std::vector<std::string> from_third = words(stat.substr(stat.rfind(')') + 1));
   return from_third.size() > 39 - 3 ? to_number(from_third[39 - 3]) : std::nullopt;
+}
+
+// getrusage counts a thread that is running elsewhere only up to its last timer tick, some
+// milliseconds ago. Reading that thread's CPU clock brings its total up to date.
+template <typename Threads>
+rusage exact_usage(const Threads& threads) {
+  for (const auto& [thread, state] : threads) {
+    // The kernel's encoding, as pthread_getcpuclockid makes it: per thread, scheduler time.
+    const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6);
+    timespec unused{};
+    ::clock_gettime(clock, &unused);
+  }
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return usage;
 }
 
 template <typename T>
@@ -39,8 +55,7 @@ std::vector<pid_t> threads_of_this_process() {
 
 OsCounters::OsCounters(std::vector<CpuId> cpus)
     : cpus_(std::move(cpus)), cgroup_(cgroup_chain({}, "cpu")), totals_(read_totals()) {
-  ::getrusage(RUSAGE_SELF, &usage_);
-  start_ = std::chrono::steady_clock::now();
+  usage_ = exact_usage(totals_.threads);
 }
 
 OsCounters::Totals OsCounters::read_totals() const {
@@ -64,9 +79,7 @@ OsCounters::Totals OsCounters::read_totals() const {
 
 OsUsage OsCounters::stop() const {
   OsUsage result;
-  result.wall_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
+  const rusage usage = exact_usage(totals_.threads);
   const Totals totals = read_totals();
   result.user_s = seconds(usage.ru_utime) - seconds(usage_.ru_utime);
   result.system_s = seconds(usage.ru_stime) - seconds(usage_.ru_stime);

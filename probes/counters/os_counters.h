@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <vector>
@@ -21,7 +20,6 @@ std::vector<pid_t> threads_of_this_process();
 
 struct OsUsage {
   std::vector<Reading> readings;  // summed over all threads
-  double wall_s = 0;
   double user_s = 0;
   double system_s = 0;
   std::vector<CpuId> cpus;         // where the threads were at the start and at the end
@@ -51,7 +49,6 @@ class OsCounters {
   // In the order of reading: the files first, so that the cost of reading them is not counted.
   Totals totals_;
   rusage usage_{};
-  std::chrono::steady_clock::time_point start_;
 };
 
 }  // namespace rigscale::probes
