@@ -22,6 +22,13 @@ enum class DefaultMotion : std::uint8_t {
   rest,      // nothing
 };
 
+// For graphs that are replayed by shape and cost.
+struct ReplayOptions {
+  std::string costs;             // a file of measured costs, which makes any rig such a graph
+  bool reverse_edges = false;    // a DOT file's edges point from a node to what it reads
+  bool collapse_cycles = false;  // a cycle in a DOT file or a cost graph becomes a serial unit
+};
+
 struct LoadOptions {
   // An index or a name, for every file in the argument. "none" gives the unanimated scene.
   std::string animation;
@@ -35,6 +42,7 @@ struct LoadOptions {
   std::uint32_t characters = 1;
   // Shared libraries whose node types are spliced into each rig; Rig::warnings says where.
   std::vector<std::string> plugins;
+  ReplayOptions replay;
 };
 
 struct LoadedRigs {
@@ -49,5 +57,7 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options = {})
 
 // "none", "animation", "seeded" or "preset".
 std::string_view name_of(Motion motion);
+// "real", "stand-in" or "mixed".
+std::string_view name_of(Work::Kind kind);
 
 }  // namespace rigscale

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,23 @@ enum class Motion : std::uint8_t {
   preset,
 };
 
+// What a rig's times are times of. An importer of real work sets only `source`; load_rigs sets
+// `kind` from the nodes.
+struct Work {
+  enum class Kind : std::uint8_t { real, stand_in, mixed };
+
+  std::string source;  // the format, such as "glTF" or "Blender dependency graph"
+  Kind kind = Kind::real;
+  // Shares of the stand-in cost of a playback frame: that taken from defaults by type, and that
+  // which is a measured total divided among nodes by those defaults.
+  double assumed_share = 0, apportioned_share = 0;
+  std::uint32_t cycles_broken = 0;
+  // The names in the --costs file, and how many of them are nodes of this rig.
+  std::uint32_t cost_names = 0, cost_names_matched = 0;
+};
+
+struct CostGraph;  // rigs/import/costs/cost_graph.h
+
 struct Rig {
   std::string name;
   Graph graph;
@@ -25,6 +43,8 @@ struct Rig {
   std::string animation;                // the one in the graph
   std::string drag_control;             // what --scenario drag moves: a finger, if there is one
   std::vector<std::string> warnings;
+  Work work;
+  std::shared_ptr<const CostGraph> cost_graph;  // what `graph` replays, if it was made from one
 };
 
 }  // namespace rigscale

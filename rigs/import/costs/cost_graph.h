@@ -1,0 +1,58 @@
+// A graph of which only the shape and the costs are known, and the steps between it, a rig that
+// replays it, and its two file formats.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rigs/rig.h"
+
+namespace rigscale {
+
+enum class CostBasis : std::uint8_t {
+  given,        // stated by a file, or timed
+  apportioned,  // a part of a measured total
+  assumed,      // a default
+};
+
+struct CostNode {
+  std::string name;
+  std::string type, part;             // may be empty; Safety::per_type locks by `type`
+  std::string label;                  // another name that --costs may know it by
+  std::vector<std::uint32_t> inputs;  // places in CostGraph::nodes, each at most once
+  float cost_us = 0;
+  std::uint64_t bytes = 0;
+  CostBasis basis = CostBasis::given;
+  Safety safety = Safety::safe;
+  bool parallel = false;
+  bool is_static = false;  // without inputs and without this, it changes every frame
+  bool animated = false;   // it changes every frame even though it has inputs
+  bool control = false;
+
+  bool reads_time() const { return animated || (inputs.empty() && !is_static); }
+  bool operator==(const CostNode&) const = default;
+};
+
+struct CostGraph {
+  std::vector<CostNode> nodes;  // in any order; those that nothing reads are outputs
+  std::string drag_control;     // what --scenario drag moves; empty for the first control
+  std::string source = "cost graph";
+  std::uint32_t cycles_broken = 0;
+  std::vector<std::string> warnings;
+};
+
+// One stand-in node for each node, in the same order, and no others. Its NodeType has the category
+// stand_in and is named after the node's `type`. Throws GraphError for a cycle.
+Rig replay_rig(CostGraph graph);
+
+// The graph that `rig` replays, or else its shape, node for node: stand-in nodes keep their costs,
+// and real ones get the scheduler's rough estimate as an assumed cost. The rig must be valid.
+CostGraph cost_graph_of(const Rig& rig);
+
+// Whole files. Names must be unique, which make_names_unique() sees to by adding " #2" and so on.
+std::string cost_graph_json(const CostGraph& graph);
+std::string cost_graph_dot(const CostGraph& graph);
+void make_names_unique(CostGraph& graph);
+
+}  // namespace rigscale
