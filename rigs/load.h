@@ -55,7 +55,7 @@ struct LoadedRigs {
 // or a file. The same arguments and files give the same graphs.
 LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options = {});
 
-// "none", "animation", "seeded" or "preset".
+// "none", "animation", "seeded", "preset" or "replayed".
 std::string_view name_of(Motion motion);
 // "real", "stand-in" or "mixed".
 std::string_view name_of(Work::Kind kind);

@@ -15,6 +15,7 @@ enum class Motion : std::uint8_t {
   animation,  // one of the file's own
   seeded,     // made up, since the file has none
   preset,
+  replayed,  // a cost graph: its sources change every frame
 };
 
 // What a rig's times are times of. An importer of real work sets only `source`; load_rigs sets

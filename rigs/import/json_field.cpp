@@ -93,6 +93,16 @@ std::vector<Field> Field::items() const {
   return fields;
 }
 
+std::vector<std::string_view> Field::keys() const {
+  std::vector<std::string_view> names;
+  if (value_ == nullptr) return names;
+  expect(is_object(), "an object");
+  for (auto member = value_->begin(); member != value_->end(); ++member) {
+    names.emplace_back(member.key());
+  }
+  return names;
+}
+
 bool Field::is_object() const { return value_ != nullptr && value_->is_object(); }
 bool Field::is_array() const { return value_ != nullptr && value_->is_array(); }
 bool Field::is_text() const { return value_ != nullptr && value_->is_string(); }
@@ -113,6 +123,11 @@ float Field::number() const {
   expect(is_number(), "a number");
   expect(std::abs(value_->get<double>()) <= FLT_MAX, "finite as a 32-bit float");
   return value_->get<float>();
+}
+
+double Field::precise_number() const {
+  expect(is_number(), "a number");
+  return value_->get<double>();
 }
 
 std::vector<float> Field::numbers() const {
@@ -173,5 +188,24 @@ JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory) {
 }
 
 Field JsonDocument::root() const { return {json_.get(), json_.get(), "", json_.get()}; }
+
+void reject_deep_nesting(std::string_view json) {
+  constexpr int kDeepest = 64;
+  std::int64_t depth = 0;
+  bool in_text = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char letter = json[at];
+    if (letter == '"') {
+      in_text = !in_text;
+    } else if (in_text) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kDeepest) {
+      throw BadFile(fmt::format("the JSON is nested more than {} deep at line {}.", kDeepest,
+                                std::ranges::count(json.substr(0, at), '\n') + 1));
+    }
+  }
+}
 
 }  // namespace rigscale

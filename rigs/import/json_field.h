@@ -24,6 +24,7 @@ class Field {
   Field at(std::size_t index) const;
   std::size_t size() const;  // of an array; 0 if absent
   std::vector<Field> items() const;
+  std::vector<std::string_view> keys() const;  // of an object; none if absent
 
   bool is_object() const;
   bool is_array() const;
@@ -33,7 +34,8 @@ class Field {
   bool flag_or(bool otherwise) const;
   std::string_view text() const;
   std::string_view text_or(std::string_view otherwise) const { return *this ? text() : otherwise; }
-  float number() const;                                 // finite
+  float number() const;  // finite
+  double precise_number() const;
   std::vector<float> numbers() const;                   // empty if absent
   std::vector<float> numbers(std::size_t count) const;  // exactly that many
   std::uint64_t whole() const;                          // from 0 to 2^53
@@ -69,5 +71,8 @@ class JsonDocument {
  private:
   std::shared_ptr<const nlohmann::json> json_;
 };
+
+// For formats that never nest deeply. Throws BadFile, with the line, past 64 levels.
+void reject_deep_nesting(std::string_view json);
 
 }  // namespace rigscale

@@ -150,8 +150,13 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
 }
 
 std::string_view name_of(Motion motion) {
-  constexpr std::array kNames{"none", "animation", "seeded", "preset"};
+  constexpr std::array kNames{"none", "animation", "seeded", "preset", "replayed"};
   return kNames[static_cast<std::size_t>(motion)];
+}
+
+std::string_view name_of(Work::Kind kind) {
+  constexpr std::array kNames{"real", "stand-in", "mixed"};
+  return kNames[static_cast<std::size_t>(kind)];
 }
 
 }  // namespace rigscale
