@@ -137,7 +137,7 @@ CheckResult check_nodes(const Graph& graph, const std::shared_ptr<const Program>
                      .interruptions = ledger.progress().interruptions,
                      .shuffled_schedules = ledger.progress().shuffled_schedules};
   for (std::uint32_t node = 0; node < program->nodes.size(); ++node) {
-    if (ledger.fault(node) == Fault::none) continue;
+    if (!ledger.is_faulty(node)) continue;
     result.unsafe_nodes.push_back({program->graph_node[node], ledger.fault(node)});
   }
   std::ranges::sort(result.unsafe_nodes, {}, &UnsafeNode::node);

@@ -1,6 +1,7 @@
 // The stage of a check that runs many copies of each node at once.
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <optional>
 
 #include "engine/check/trial.h"
@@ -17,8 +18,9 @@ struct Effort {
   Clock::duration longest;
   int repeats;  // runs for each copying of the inputs, which keeps threads inside the nodes
 };
-// A fault that is open for 1 instruction in 200 escapes 4,000 interruptions twice in a billion.
-constexpr Effort kPluginEffort{4000, 5s, 4};
+// A race that is open for one instruction is hit by about one interruption in 500, so it escapes
+// this many about twice in a billion checks.
+constexpr Effort kPluginEffort{10'000, 10s, 4};
 // The engine's own nodes are also tested under the thread sanitizer.
 constexpr Effort kEngineEffort{100, 20ms, 1};
 
@@ -83,11 +85,14 @@ void run_together(Trial& trial, const std::vector<std::uint32_t>& nodes, const E
   const auto& interruptions = trial.ledger.progress().interruptions;
   const std::uint64_t enough = interruptions + effort.interruptions;
   const Clock::time_point deadline = Clock::now() + effort.longest;
+  const auto worth_going_on = [&] {
+    return interruptions < enough && Clock::now() < deadline &&
+           !std::ranges::all_of(nodes, [&](auto node) { return trial.ledger.is_faulty(node); });
+  };
   trial.on_threads(enough, [&](int thread) {
     Sandbox sandbox(trial, thread);
     // Threads start on the same node, half of them with each character, and then drift apart.
-    for (std::size_t step = 0;
-         step < nodes.size() || (interruptions < enough && Clock::now() < deadline); ++step) {
+    for (std::size_t step = 0; step < nodes.size() || worth_going_on(); ++step) {
       const std::size_t pass = step / nodes.size();
       const Case& item = cases[2 * (step % nodes.size()) + (thread + pass) % 2];
       sandbox.run(*item.character, item.node, effort.repeats, [&](std::uint64_t digest) {
@@ -112,9 +117,7 @@ std::vector<std::vector<std::uint32_t>> nodes_by_type(const Program& program) {
 }  // namespace
 
 void check_copies(Trial& trial) {
-  const auto is_faulty = [&](std::uint32_t node) {
-    return trial.ledger.fault(node) != Fault::none;
-  };
+  const auto is_faulty = [&](std::uint32_t node) { return trial.ledger.is_faulty(node); };
   std::vector<std::uint32_t> sound_plugin_nodes;
   int sound_plugin_types = 0;
   for (const auto& nodes : nodes_by_type(*trial.program)) {

@@ -37,6 +37,7 @@ class Ledger {
   // A node keeps the first fault that it is blamed for.
   void blame(std::uint32_t node, Fault fault);
   Fault fault(std::uint32_t node) const { return faults_[node]; }
+  bool is_faulty(std::uint32_t node) const { return fault(node) != Fault::none; }
   bool any_fault() const;
 
  private:

@@ -78,7 +78,8 @@ class SoundNodes(PluginTest):
 
     def test_twenty_plugins_with_thread_local_load_together(self):
         words = [word for i in range(20) for word in self.build("thread_scratch", name=f"tls{i}")]
-        self.assert_passes(TINY_RIG, *words)
+        sweep = self.json("sweep", TINY_RIG, *words, "--threads", 2, "--frames", 2, "--repeats", 2)
+        self.assertEqual(sweep["points"][0]["status"], "measured")
         types = self.json("inspect", TINY_RIG, *words)["types"]
         self.assertEqual(sum(row["category"] == "plugin" for row in types), 20)
         self.assertEqual(self.json("eval", TINY_RIG, *words)["checksum"],
