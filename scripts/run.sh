@@ -31,7 +31,7 @@ if ! prepare 9<"$root/CMakeLists.txt"; then
 fi
 
 if (($# == 0)); then
-  set -- sweep biped hero --budget 20s --html "$PWD/rigscale-report.html"
+  set -- sweep biped hero --budget 30s --html "$PWD/rigscale-report.html"
   # A large machine's usual steps would take minutes. rigscale, unlike nproc, knows of CPU quotas.
   cpus=$("$build/rigscale" sweep biped --threads max --dry-run --json </dev/null 2>/dev/null |
     sed -nE 's/.*"threads": ([0-9]+).*/\1/p' || true)

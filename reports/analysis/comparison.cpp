@@ -20,6 +20,11 @@ std::string with_interval(const Estimate& estimate, FigureFormat format) {
   return format(estimate.value) + " (95% interval " + interval_text(*estimate.ci95, format) + ")";
 }
 
+std::string headline_figure(const Estimate& estimate, FigureFormat format) {
+  const bool noisy = estimate.ci95 && relative_margin(estimate) > kNoisyMargin;
+  return noisy ? interval_text(*estimate.ci95, format) : format(estimate.value);
+}
+
 std::string difference_text(const Estimate& speed) {
   switch (judge(speed)) {
     case Difference::kFaster:
@@ -35,7 +40,10 @@ std::string difference_text(const Estimate& speed) {
 }
 
 std::string difference_clause(const Estimate& speed) {
-  return (speed.value > 1 ? "is " : "takes ") + difference_text(speed);
+  const bool faster = speed.value > 1;
+  const Estimate factor = faster ? speed : ratio({1, Interval{1, 1}}, speed);
+  return (faster ? "is " : "takes ") + headline_figure(factor, times) +
+         (faster ? " as fast" : " as long");
 }
 
 }  // namespace rigscale::reports

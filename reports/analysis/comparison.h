@@ -9,6 +9,9 @@
 
 namespace rigscale::reports {
 
+// Beyond this relative margin, the differences that people sweep for are lost in the noise.
+constexpr double kNoisyMargin = 0.10;
+
 enum class Difference {
   kFaster,
   kSlower,
@@ -24,6 +27,9 @@ Estimate relative_speed(const Point& candidate, const Point& reference);
 
 // "1.85× (95% interval 1.80–1.90×)".
 std::string with_interval(const Estimate& estimate, FigureFormat format);
+
+// The figure, or its range if it is noisy, since headlines are quoted without their evidence.
+std::string headline_figure(const Estimate& estimate, FigureFormat format);
 
 // For a chart's label: "1.85× as fast", "2.10× as long", "within noise" or "no interval".
 std::string difference_text(const Estimate& speed);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
 #include "reports/text/figures.h"
 
@@ -49,6 +51,47 @@ void add_unmeasured(const Result& result, std::vector<Finding>& findings) {
        count_of(Status::kPlanned) > 0
            ? "The sweep was a dry run or did not finish; --resume continues one saved with -o."
            : "The reasons are under \"Not measured\" below."});
+}
+
+// The share of its threads' time in which they were ready but had no CPU.
+double waiting_share(const Point& point) {
+  double waiting_ms = 0;
+  for (const char* name : {"run_queue_wait", "steal_time"}) {
+    const auto counter = point.counters.find(name);
+    if (counter != point.counters.end()) waiting_ms += counter->second.value.value_or(0);
+  }
+  // The counters are means, and waiting shows in the mean frame long before the median.
+  double total_ms = 0;
+  double frames = 0;
+  for (const std::vector<double>& run : point.runs_ms) {
+    total_ms = std::accumulate(run.begin(), run.end(), total_ms);
+    frames += static_cast<double>(run.size());
+  }
+  return waiting_ms / (point.threads * (total_ms > 0 ? total_ms / frames : point.frame_ms->value));
+}
+
+// Steady interference slows every run alike, so the intervals do not show it.
+void add_interference(const Study& study, std::vector<Finding>& findings) {
+  const Point* worst = nullptr;
+  std::size_t count = 0;
+  for (const Point& point : study.result().points) {
+    // Load is interference on purpose, and the counters of paced frames include the time between.
+    const auto is_on = [&](const char* axis) {
+      return !setting(point, axis).empty() && setting(point, axis) != "0";
+    };
+    if (!point.frame_ms || is_on("load") || is_on("pace") || waiting_share(point) <= kNoisyMargin)
+      continue;
+    ++count;
+    if (worst == nullptr || waiting_share(point) > waiting_share(*worst)) worst = &point;
+  }
+  if (worst == nullptr) return;
+  findings.push_back(
+      {Tone::kCaution,
+       fmt::format("At {}, threads waited for a CPU for up to {} of their time.",
+                   counted(count, "point"), percent(std::min(waiting_share(*worst), 1.0))),
+       fmt::format("The worst is {}. Other work or too many threads make those frames slower than "
+                   "the machine allows; try a quiet machine or --affinity compact.",
+                   study.name(*worst))});
 }
 
 void add_noise(const Result& result, std::vector<Finding>& findings) {
@@ -122,6 +165,7 @@ std::vector<Finding> trust_findings(const Study& study) {
   add_checksum_mismatch(study, findings);
   add_unmeasured(study.result(), findings);
   add_noise(study.result(), findings);
+  add_interference(study, findings);
   return findings;
 }
 

@@ -18,15 +18,35 @@ constexpr double kAtWall = 0.7;
 // Pure reads from memory can beat a triad by about half; a rate beyond that must come from cache.
 constexpr double kBeyondMemory = 1.6;
 
-Finding from_measurement(const std::string& who, const std::string& threads, double share) {
-  if (share >= kAtWall) {
+// Traffic as a share of the ceiling. A frame's bytes are fixed, so it is as uncertain as its time.
+Interval share_range(const Point& point, double share) {
+  const Estimate& time = *point.frame_ms;
+  const Interval range = time.ci95.value_or(Interval{time.value, time.value});
+  return {share * time.value / range.high, share * time.value / range.low};
+}
+
+Finding undecided(const std::string& who, const std::string& threads, const std::string& why) {
+  return {Tone::kNeutral,
+          fmt::format("The memory wall is neither shown nor ruled out for {} on {}.", who, threads),
+          why};
+}
+
+std::string too_noisy(const Interval& share) {
+  return fmt::format(" Noise in the frame time puts that anywhere in {}.",
+                     interval_text(share, percent));
+}
+
+Finding from_measurement(const std::string& who, const std::string& threads,
+                         const Interval& share) {
+  if (share.low >= kAtWall) {
     return {Tone::kCaution, fmt::format("{} is at the memory wall on {}.", who, threads),
             " Faster memory or less data would help more than faster cores."};
   }
-  return {Tone::kNeutral, fmt::format("{} is approaching the memory wall on {}.", who, threads)};
+  if (share.low < kFarBelowWall) return undecided(who, threads, too_noisy(share));
+  return {Tone::kNeutral, fmt::format("{} is near the memory wall on {}.", who, threads)};
 }
 
-Finding from_model(const std::string& who, const std::string& threads, double share,
+Finding from_model(const std::string& who, const std::string& threads, const Interval& share,
                    const Point& point, std::optional<double> cache_mb) {
   const double frame_mb = *point.bandwidth_gb_s.value * point.frame_ms->value;
   if (cache_mb && frame_mb <= *cache_mb) {
@@ -40,18 +60,20 @@ Finding from_model(const std::string& who, const std::string& threads, double sh
             fmt::format(" It still scales at {}, but more threads may reach the wall.",
                         percent(point.efficiency->value))};
   }
-  if (has_scaling && point.efficiency->ci95->high < kGoodEfficiency && share >= kAtWall &&
-      share < kBeyondMemory) {
+  if (has_scaling && point.efficiency->ci95->high < kGoodEfficiency && share.low >= kAtWall &&
+      share.low < kBeyondMemory) {
     return {Tone::kCaution, fmt::format("{} is probably at the memory wall on {}.", who, threads),
             fmt::format(" It moves {} MB a frame and scales at only {}. Caches may serve some of "
                         "those bytes; only memory-controller counters can confirm the wall.",
                         figure(frame_mb), percent(point.efficiency->value))};
   }
-  return {Tone::kNeutral,
-          fmt::format("The memory wall is neither shown nor ruled out for {} on {}.", who, threads),
-          share >= kBeyondMemory
-              ? " That is more than memory can deliver, so caches serve much of it."
-              : " Caches may serve some of those bytes."};
+  if (share.low >= kBeyondMemory) {
+    return undecided(who, threads,
+                     " That is more than memory can deliver, so caches serve much of it.");
+  }
+  return undecided(
+      who, threads,
+      share.low < kFarBelowWall ? too_noisy(share) : " Caches may serve some of those bytes.");
 }
 
 }  // namespace
@@ -73,20 +95,22 @@ void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& 
 
   const bool modelled = is_modelled(nearest->bandwidth_gb_s);
   const std::string threads = counted(nearest->threads, "thread");
+  const Interval range = share_range(*nearest, share);
   Finding finding;
-  if (share < kFarBelowWall) {
-    finding = {Tone::kGood, fmt::format("Memory bandwidth does not limit {} on {}.",
-                                        study.result().rigs[rig].short_name, threads)};
+  if (range.high < kFarBelowWall) {
+    finding = {Tone::kGood, fmt::format("{} is far from the memory wall on {}.", who, threads)};
   } else if (modelled) {
-    finding = from_model(who, threads, share, *nearest, study.result().last_level_cache_mb);
+    finding = from_model(who, threads, range, *nearest, study.result().last_level_cache_mb);
   } else {
-    finding = from_measurement(who, threads, share);
+    finding = from_measurement(who, threads, range);
   }
   finding.evidence.insert(
-      0, fmt::format("Its {} traffic of {} GB/s is {} of the {} GB/s that this machine sustains "
-                     "on {}.",
-                     modelled ? "modelled" : "measured", figure(*nearest->bandwidth_gb_s.value),
-                     percent(share), figure(*nearest->ceiling_gb_s.value), threads));
+      0,
+      fmt::format(
+          "Over a frame, its {} traffic of {} GB/s is {} of the {} GB/s that this machine sustains "
+          "on {}.",
+          modelled ? "modelled" : "measured", figure(*nearest->bandwidth_gb_s.value),
+          percent(share), figure(*nearest->ceiling_gb_s.value), threads));
   findings.push_back(finding);
 }
 

@@ -14,9 +14,6 @@ void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& 
 // The efficiency from which a rig is said to scale well.
 constexpr double kGoodEfficiency = 0.8;
 
-// Beyond this relative margin, the differences that people sweep for are lost in the noise.
-constexpr double kNoisyMargin = 0.10;
-
 // The rig's series along `axis` with at least `fewest` measured points, less their other points.
 // The first is the one to quote: most threads, then the first value of every other axis. It is
 // chosen without looking at times, since the best of many noisy differences is rarely real.

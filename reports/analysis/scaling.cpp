@@ -50,11 +50,8 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
                                  with_interval(speed, times));
   switch (judge(speed)) {
     case Difference::kFaster: {
-      // A noisy figure is given as its range, since headlines are quoted without their evidence.
-      const bool noisy = relative_margin(speed) > kNoisyMargin;
-      const std::string factor = noisy ? interval_text(*speed.ci95, times) : times(speed.value);
-      const std::string of_ideal =
-          noisy ? interval_text(*share.ci95, percent) : percent(share.value);
+      const std::string factor = headline_figure(speed, times);
+      const std::string of_ideal = headline_figure(share, percent);
       finding.tone = share.ci95->low >= kGoodEfficiency   ? Tone::kGood
                      : share.ci95->high < kGoodEfficiency ? Tone::kCaution
                                                           : Tone::kNeutral;
@@ -68,7 +65,7 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
     case Difference::kSlower:
       finding.tone = Tone::kCaution;
       finding.headline =
-          fmt::format("{} takes {} as long {} as on {}.", who, times(1 / speed.value), step, base);
+          fmt::format("{} {} {} as on {}.", who, difference_clause(speed), step, base);
       break;
     case Difference::kWithinNoise:
       // A wide interval shows neither a gain nor its absence.
@@ -146,10 +143,11 @@ void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& find
   std::vector<Series> all = comparable_series(study, rig, "threads", 2);
   if (all.empty()) return;
 
-  // Settings that use one thread by design say nothing about how the rig scales.
+  // Settings that hold threads back by design say little about how the rig scales.
   std::stable_partition(all.begin(), all.end(), [](const Series& series) {
     const Point& point = *series.points.front();
-    return setting(point, "scheduler") != "serial" && setting(point, "threading") != "none";
+    const std::string scheduler = setting(point, "scheduler");
+    return scheduler != "serial" && scheduler != "pull" && setting(point, "threading") != "none";
   });
   const std::vector<const Point*>& points = all.front().points;
   const std::string who = subject(study, all.front());

@@ -58,7 +58,8 @@ std::string result_markdown(const Result& result) {
          section("Start-up and memory", markdown_table(costs_table(study))) +
          section("Clock and memory traffic", markdown_table(hardware_table(study))) +
          section("Counters per frame", markdown_table(counters_table(study))) +
-         section("Readings not available", pair_bullets(missing_readings(study))) +
+         section("Readings that are missing, modelled or estimated",
+                 pair_bullets(missing_readings(study))) +
          section("Rigs", markdown_table(rigs_table(result))) +
          section("Machine", pair_bullets(machine_facts(result))) +
          section("Sweep", pair_bullets(sweep_facts(study))) +

@@ -119,13 +119,16 @@ std::vector<Remark> missing_readings(const Study& study) {
       if (!reading.value)
         add_to(reasons_by_reading[name], reason_or_default(reading.reason), &point);
     };
+    // A reading with both a value and a reason stands in for one that could not be measured.
+    const auto qualify = [&](const std::string& name, const Reading& reading) {
+      if (reading.reason.empty()) return;
+      note(reading.value ? fmt::format("{} ({})", name, reading.source) : name,
+           {.reason = reading.reason});
+    };
     for (const auto& [name, reading] : point.counters) note(name, reading);
-    if (!point.clock_ghz.reason.empty()) note("clock", point.clock_ghz);
-    if (!point.bandwidth_gb_s.reason.empty()) note("bandwidth", point.bandwidth_gb_s);
-    if (!point.ceiling_gb_s.reason.empty()) note("bandwidth ceiling", point.ceiling_gb_s);
-    if (point.bandwidth_gb_s.value && !point.bandwidth_gb_s.reason.empty()) {
-      note("measured bandwidth", {.reason = point.bandwidth_gb_s.reason});
-    }
+    qualify("clock", point.clock_ghz);
+    qualify("bandwidth", point.bandwidth_gb_s);
+    qualify("bandwidth ceiling", point.ceiling_gb_s);
   }
 
   Groups<std::string> readings_by_reason;

@@ -148,7 +148,10 @@ TEST_F(Findings, MeasuredTrafficShowsOrRulesOutTheWall) {
   add_traffic(18, 19, "likwid");
   EXPECT_THAT(words(), HasSubstr("hero is at the memory wall on 2 threads"));
   add_traffic(18, 2, "likwid");
-  EXPECT_THAT(words(), HasSubstr("does not limit hero on 2 threads"));
+  EXPECT_THAT(words(), HasSubstr("hero is far from the memory wall on 2 threads"));
+  add_traffic(18, 9, "likwid");
+  result.points.back().frame_ms->ci95 = Interval{9, 36};
+  EXPECT_THAT(words(), HasSubstr("neither shown nor ruled out"));
 }
 
 TEST_F(Findings, ModelledTrafficNeedsMoreEvidence) {
@@ -161,6 +164,15 @@ TEST_F(Findings, ModelledTrafficNeedsMoreEvidence) {
   result.last_level_cache_mb = 512;
   add_traffic(18, 19, "modelled");
   EXPECT_THAT(words(), HasSubstr("342 MB fit in the 512 MB"));
+}
+
+TEST_F(Findings, WaitingForACpuIsFlaggedUnlessLoadWasAskedFor) {
+  for (const std::string load : {"0", "1"}) {
+    Point& point = add(2, 10);
+    point.settings["load"] = load;
+    point.counters["run_queue_wait"] = {.value = 5, .unit = "ms"};
+    EXPECT_EQ(words().find("up to 25% of their time") != std::string::npos, load == "0");
+  }
 }
 
 TEST_F(Findings, ChecksumsMustAgreeForTheSameWorkOnly) {

@@ -112,6 +112,13 @@ std::string band(const Frame& frame, const Line& line) {
   return fmt::format(R"(<polygon class="band" points="{}{}"/>)", upper, lower);
 }
 
+// An interval that leaves the chart ends in an arrow, not a cap.
+std::string whisker(const Frame& frame, double x, const Interval& range) {
+  const char* end = range.high > frame.y.highest() ? "m-4 5l4-5 4 5" : "m-4 0h8";
+  return fmt::format(R"(<path class="whisker" d="M{:.1f} {:.1f}h8m-4 0V{:.1f}{}"/>)", x - 4,
+                     frame.y(range.low), frame.y(range.high), end);
+}
+
 std::string markers(const Frame& frame, const Line& line, std::size_t style, LineKind kind) {
   std::string svg;
   for (const LineMark& mark : line.marks) {
@@ -119,8 +126,7 @@ std::string markers(const Frame& frame, const Line& line, std::size_t style, Lin
     std::string body;
     std::string value = format_of(kind)(mark.figure.value);
     if (const auto& range = mark.figure.ci95; range && range->low < range->high) {
-      body = fmt::format(R"(<path class="whisker" d="M{0:.1f} {1:.1f}h8m-4 0V{2:.1f}m-4 0h8"/>)",
-                         x - 4, frame.y(range->low), frame.y(range->high));
+      body = whisker(frame, x, *range);
       value = with_interval(mark.figure, format_of(kind));
     }
     svg += svg_group("mark",
@@ -156,6 +162,7 @@ std::string end_labels(const Frame& frame, const LineChart& chart) {
 
 std::string line_charts(std::span<const LineChart> charts) {
   const Frame frame = frame_for(charts);
+  const double dodge = std::min(4.0, (frame.x(2) - frame.x(1)) / 16);
   std::string html;
   for (const LineChart& chart : charts) {
     std::string svg = axes(frame, chart.kind) + ideal_line(frame, chart.kind);
@@ -168,7 +175,11 @@ std::string line_charts(std::span<const LineChart> charts) {
       body += "\"/>";
       body += line.marks.size() > kMostMarkers ? band(frame, line)
                                                : markers(frame, line, i, chart.kind);
-      svg += svg_group(fmt::format("s{}", i), line.name, body);
+      // Lines stand slightly apart, so that their intervals do not hide each other.
+      const double shift =
+          dodge * (static_cast<double>(i) - static_cast<double>(chart.lines.size() - 1) / 2);
+      svg += fmt::format("<g transform=\"translate({:.1f})\">{}</g>", shift,
+                         svg_group(fmt::format("s{}", i), line.name, body));
     }
     html += svg_figure(chart.caption, kHeight, svg + end_labels(frame, chart));
   }

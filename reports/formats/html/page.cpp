@@ -123,7 +123,8 @@ std::string counters_section(const Study& study) {
       "Counters", "",
       subsection("Clock and memory traffic", table_block(hardware_table(study))) +
           subsection("Per frame, over all threads", table_block(counters_table(study))) +
-          subsection("Not available", definitions("remarks", missing_readings(study))));
+          subsection("Missing, modelled or estimated",
+                     definitions("remarks", missing_readings(study))));
 }
 
 std::string result_article(const Result& result, std::size_t number) {

@@ -85,8 +85,10 @@ std::string bar_svg(const Bar& bar, const Scale& x, double y) {
   if (bar.length) {
     svg += svg_box("bar " + bar.style, x(0), x(bar.length->value), y, bar.ceiling ? 10 : 16);
     if (const auto& range = bar.length->ci95) {
-      svg += fmt::format(R"(<path class="error" d="M{:.1f} {:.1f}v8m0-4H{:.1f}m0-4v8"/>)",
-                         x(range->low), y - 4, x(range->high));
+      // An interval that leaves the chart ends in an arrow, not a cap.
+      const char* end = range->high > x.highest() ? "m-5-4l5 4-5 4" : "m0-4v8";
+      svg += fmt::format(R"(<path class="error" d="M{:.1f} {:.1f}v8m0-4H{:.1f}{}"/>)",
+                         x(range->low), y - 4, x(range->high), end);
     }
   }
   if (bar.ceiling) svg += svg_line("ceiling", x(*bar.ceiling), y - 11, x(*bar.ceiling), y + 11);
