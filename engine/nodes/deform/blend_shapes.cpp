@@ -5,6 +5,7 @@
 // "drivers".
 #include <algorithm>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 #include "engine/nodes/deform/sparse_layers.h"
@@ -136,7 +137,10 @@ std::size_t check_targets(const NodeView& node) {
   check_shape(node, node.input_shape(0));
   const std::size_t targets = std::max<std::size_t>(node.indices("starts").size(), 1) - 1;
   check_deltas(node, "", targets);
-  check_deltas(node, "normal_", targets);
+  if (!node.indices("normal_starts").empty() || !node.indices("normal_vertices").empty() ||
+      !node.floats("normal_deltas").empty()) {
+    check_deltas(node, "normal_", targets);
+  }
   if (!node.shape().normals) check_index_count(node, "normal_vertices", 0);
   return targets;
 }
@@ -210,15 +214,27 @@ NodeSpec shapes_spec(const Graph& graph, const NodeType& type, std::string name,
 
 }  // namespace
 
+std::vector<CatalogEntry> blend_shape_types() {
+  return {
+      {.type = shapes_type("blend_shapes", check_blend_shapes),
+       .float_arrays = {"deltas", "normal_deltas"},
+       .index_arrays = {"starts", "vertices", "normal_starts", "normal_vertices"}},
+      {.type = shapes_type("corrective_shapes", check_corrective_shapes),
+       .float_arrays = {"deltas", "normal_deltas"},
+       .index_arrays = {"starts", "vertices", "normal_starts", "normal_vertices", "driver_starts",
+                        "drivers"}},
+  };
+}
+
 Ref add_blend_shapes(Graph& graph, std::string name, Ref points, Ref weights,
                      std::span<const BlendTarget> targets) {
-  static const NodeType type = shapes_type("blend_shapes", check_blend_shapes);
+  static const NodeType& type = node_type("blend_shapes");
   return graph.add(shapes_spec(graph, type, std::move(name), points, weights, targets));
 }
 
 Ref add_corrective_shapes(Graph& graph, std::string name, Ref points, Ref weights,
                           std::span<const BlendTarget> targets) {
-  static const NodeType type = shapes_type("corrective_shapes", check_corrective_shapes);
+  static const NodeType& type = node_type("corrective_shapes");
   NodeSpec spec = shapes_spec(graph, type, std::move(name), points, weights, targets);
   std::vector<std::uint32_t> starts{0}, drivers;
   for (const BlendTarget& target : targets) {

@@ -1,5 +1,6 @@
 // Delta mush (Mancewicz and others, 2014): smooths a deformed mesh, then restores its rest detail
 // in a frame at each smoothed vertex.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 #include "engine/nodes/deform/rings.h"
@@ -122,15 +123,23 @@ void check_delta_mush(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> delta_mush_types() {
+  return {
+      {.type = {.name = "delta_mush",
+                .category = Category::deformer,
+                .inputs = {{"points", PortType::points}},
+                .outputs = {{"points", PortType::points}},
+                .params = 1,
+                .validate = check_delta_mush,
+                .prepare = RIGSCALE_PREPARE(DeltaMushKernels)},
+       .float_arrays = {"positions"},
+       .index_arrays = {"triangles"}},
+  };
+}
+
 Ref add_delta_mush(Graph& graph, std::string name, Ref points, const Surface& rest,
                    std::uint32_t iterations) {
-  static const NodeType type{.name = "delta_mush",
-                             .category = Category::deformer,
-                             .inputs = {{"points", PortType::points}},
-                             .outputs = {{"points", PortType::points}},
-                             .params = 1,
-                             .validate = check_delta_mush,
-                             .prepare = RIGSCALE_PREPARE(DeltaMushKernels)};
+  static const NodeType& type = node_type("delta_mush");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .inputs = {points},

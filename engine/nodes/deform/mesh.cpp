@@ -1,4 +1,5 @@
 // The source of points, and their movement by a single matrix.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 
@@ -92,14 +93,30 @@ void check_mesh(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> mesh_types() {
+  return {
+      {.type = {.name = "mesh",
+                .category = Category::deformer,
+                .outputs = {{"points", PortType::points}},
+                .validate = check_mesh,
+                .prepare = [](const NodeView& node,
+                              const KernelOptions&) { return std::make_unique<Mesh>(node); }},
+       .float_arrays = {"positions", "normals"},
+       .complete =
+           [](NodeSpec& node, Shape) {
+             node.shape = {triples_in(node, "positions"), node.arrays.floats.contains("normals")};
+           }},
+      {.type = {.name = "transform_points",
+                .category = Category::deformer,
+                .inputs = {{"points", PortType::points}, {"matrix", PortType::matrix}},
+                .outputs = {{"points", PortType::points}},
+                .validate = [](const NodeView& node) { check_shape(node, node.input_shape(0)); },
+                .prepare = RIGSCALE_PREPARE(TransformPointsKernels)}},
+  };
+}
+
 Ref add_mesh(Graph& graph, std::string name, FloatArray positions, FloatArray normals) {
-  static const NodeType type{.name = "mesh",
-                             .category = Category::deformer,
-                             .outputs = {{"points", PortType::points}},
-                             .validate = check_mesh,
-                             .prepare = [](const NodeView& node, const KernelOptions&) {
-                               return std::make_unique<Mesh>(node);
-                             }};
+  static const NodeType& type = node_type("mesh");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .shape = {triple_count(positions), normals != nullptr},
@@ -108,13 +125,7 @@ Ref add_mesh(Graph& graph, std::string name, FloatArray positions, FloatArray no
 }
 
 Ref add_transform_points(Graph& graph, std::string name, Ref points, Ref matrix) {
-  static const NodeType type{
-      .name = "transform_points",
-      .category = Category::deformer,
-      .inputs = {{"points", PortType::points}, {"matrix", PortType::matrix}},
-      .outputs = {{"points", PortType::points}},
-      .validate = [](const NodeView& node) { check_shape(node, node.input_shape(0)); },
-      .prepare = RIGSCALE_PREPARE(TransformPointsKernels)};
+  static const NodeType& type = node_type("transform_points");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .inputs = {points, matrix},

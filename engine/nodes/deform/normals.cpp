@@ -1,4 +1,5 @@
 // Vertex normals from the ring of neighbours, so that no two threads write to one vertex.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 #include "engine/nodes/deform/rings.h"
@@ -80,13 +81,24 @@ void check_normals(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> normal_types() {
+  return {
+      {.type = {.name = "normals",
+                .category = Category::deformer,
+                .inputs = {{"points", PortType::points}},
+                .outputs = {{"points", PortType::points}},
+                .validate = check_normals,
+                .prepare = RIGSCALE_PREPARE(NormalsKernels)},
+       .index_arrays = {"triangles"},
+       .complete =
+           [](NodeSpec& node, Shape input) {
+             node.shape = {input.count, true};
+           }},
+  };
+}
+
 Ref add_normals(Graph& graph, std::string name, Ref points, IndexArray triangles) {
-  static const NodeType type{.name = "normals",
-                             .category = Category::deformer,
-                             .inputs = {{"points", PortType::points}},
-                             .outputs = {{"points", PortType::points}},
-                             .validate = check_normals,
-                             .prepare = RIGSCALE_PREPARE(NormalsKernels)};
+  static const NodeType& type = node_type("normals");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .inputs = {points},

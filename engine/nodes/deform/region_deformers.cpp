@@ -1,5 +1,6 @@
 // Cluster, bend, twist and lattice. Each is a `Field` that says how far a point would move; one
 // kernel applies any of them to the weighted vertices of a region.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 #include "engine/nodes/deform/sparse_layers.h"
@@ -266,21 +267,39 @@ Ref add_to_region(Graph& graph, NodeSpec spec, const Region& region) {
 
 }  // namespace
 
+std::vector<CatalogEntry> region_types() {
+  return {
+      {.type = region_type("cluster", {{"matrix", PortType::matrix}}, 0, check_region,
+                           RIGSCALE_PREPARE(ClusterKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"vertices"}},
+      {.type = axis_type("bend_deformer", RIGSCALE_PREPARE(BendKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"vertices"}},
+      {.type = axis_type("twist_deformer", RIGSCALE_PREPARE(TwistKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"vertices"}},
+      {.type = region_type("lattice", {{"space", PortType::matrix}, {"cage", PortType::points}}, 3,
+                           check_lattice, RIGSCALE_PREPARE(LatticeKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"vertices"}},
+  };
+}
+
 Ref add_cluster(Graph& graph, std::string name, Ref points, Ref matrix, const Region& region) {
-  static const NodeType type = region_type("cluster", {{"matrix", PortType::matrix}}, 0,
-                                           check_region, RIGSCALE_PREPARE(ClusterKernels));
+  static const NodeType& type = node_type("cluster");
   return add_to_region(graph, {type, std::move(name), {points, matrix}}, region);
 }
 
 Ref add_bend_deformer(Graph& graph, std::string name, Ref points, Ref space, Ref angle,
                       float length, const Region& region) {
-  static const NodeType type = axis_type("bend_deformer", RIGSCALE_PREPARE(BendKernels));
+  static const NodeType& type = node_type("bend_deformer");
   return add_to_region(graph, {type, std::move(name), {points, space, angle}, {length}}, region);
 }
 
 Ref add_twist_deformer(Graph& graph, std::string name, Ref points, Ref space, Ref angle,
                        float length, const Region& region) {
-  static const NodeType type = axis_type("twist_deformer", RIGSCALE_PREPARE(TwistKernels));
+  static const NodeType& type = node_type("twist_deformer");
   return add_to_region(graph, {type, std::move(name), {points, space, angle}, {length}}, region);
 }
 
@@ -299,9 +318,7 @@ std::vector<float> lattice_cage(const LatticeDivisions& divisions) {
 
 Ref add_lattice(Graph& graph, std::string name, Ref points, Ref space, Ref cage,
                 const LatticeDivisions& divisions, const Region& region) {
-  static const NodeType type =
-      region_type("lattice", {{"space", PortType::matrix}, {"cage", PortType::points}}, 3,
-                  check_lattice, RIGSCALE_PREPARE(LatticeKernels));
+  static const NodeType& type = node_type("lattice");
   return add_to_region(
       graph, {type, std::move(name), {points, space, cage}, {divisions.begin(), divisions.end()}},
       region);

@@ -1,5 +1,6 @@
 // Linear and dual-quaternion skinning. The two differ in what they sum over a vertex's joints,
 // which is a `Blend`; the scalar and vector kernels differ in how they walk the weights.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 #include "engine/nodes/deform/skin_weights.h"
@@ -228,16 +229,26 @@ Ref add_skin(Graph& graph, const NodeType& type, std::string name, Ref points, R
 
 }  // namespace
 
+std::vector<CatalogEntry> skin_types() {
+  return {
+      {.type = skin_type("linear_skin", RIGSCALE_PREPARE(LinearSkinKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"joints"}},
+      {.type = skin_type("dual_quaternion_skin", RIGSCALE_PREPARE(DualQuaternionSkinKernels)),
+       .float_arrays = {"weights"},
+       .index_arrays = {"joints"}},
+  };
+}
+
 Ref add_linear_skin(Graph& graph, std::string name, Ref points, Ref palette,
                     const SkinWeights& skin) {
-  static const NodeType type = skin_type("linear_skin", RIGSCALE_PREPARE(LinearSkinKernels));
+  static const NodeType& type = node_type("linear_skin");
   return add_skin(graph, type, std::move(name), points, palette, skin);
 }
 
 Ref add_dual_quaternion_skin(Graph& graph, std::string name, Ref points, Ref palette,
                              const SkinWeights& skin) {
-  static const NodeType type =
-      skin_type("dual_quaternion_skin", RIGSCALE_PREPARE(DualQuaternionSkinKernels));
+  static const NodeType& type = node_type("dual_quaternion_skin");
   return add_skin(graph, type, std::move(name), points, palette, skin);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/nodes/catalog.h"
+
 namespace rigscale {
 namespace {
 
@@ -29,13 +31,19 @@ std::unique_ptr<Kernel> prepare_wait(const NodeView& node, const KernelOptions& 
 
 }  // namespace
 
+std::vector<CatalogEntry> wait_types() {
+  return {
+      {.type = {.name = "wait",
+                .category = Category::deformer,
+                .inputs = {{"points", PortType::points}, {"first", PortType::points}},
+                .outputs = {{"points", PortType::points}},
+                .validate = validate_wait,
+                .prepare = prepare_wait}},
+  };
+}
+
 Ref add_wait(Graph& graph, std::string name, Ref points, Ref first) {
-  static const NodeType type{.name = "wait",
-                             .category = Category::deformer,
-                             .inputs = {{"points", PortType::points}, {"first", PortType::points}},
-                             .outputs = {{"points", PortType::points}},
-                             .validate = validate_wait,
-                             .prepare = prepare_wait};
+  static const NodeType& type = node_type("wait");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .inputs = {points, first},

@@ -1,4 +1,5 @@
 // Points that ride on the triangles of another mesh.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/deform/deformers.h"
 
@@ -107,13 +108,22 @@ WrapBinding bind_wrap(const Surface& driver, std::span<const float> positions,
   return {share(std::move(corners)), share(std::move(coordinates))};
 }
 
+std::vector<CatalogEntry> wrap_types() {
+  return {
+      {.type = {.name = "wrap",
+                .category = Category::deformer,
+                .inputs = {{"driver", PortType::points}},
+                .outputs = {{"points", PortType::points}},
+                .validate = check_wrap,
+                .prepare = RIGSCALE_PREPARE(WrapKernels)},
+       .float_arrays = {"coordinates"},
+       .index_arrays = {"corners"},
+       .complete = [](NodeSpec& node, Shape) { node.shape = {triples_in(node, "coordinates")}; }},
+  };
+}
+
 Ref add_wrap(Graph& graph, std::string name, Ref driver, const WrapBinding& binding) {
-  static const NodeType type{.name = "wrap",
-                             .category = Category::deformer,
-                             .inputs = {{"driver", PortType::points}},
-                             .outputs = {{"points", PortType::points}},
-                             .validate = check_wrap,
-                             .prepare = RIGSCALE_PREPARE(WrapKernels)};
+  static const NodeType& type = node_type("wrap");
   return graph.add({.type = type,
                     .name = std::move(name),
                     .inputs = {driver},

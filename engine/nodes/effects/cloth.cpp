@@ -1,5 +1,6 @@
 // XPBD cloth that is tethered to a goal and kept out of capsules. Prediction and collision run in
 // vector lanes; the links scatter their results, so every instruction set shares their scalar code.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/effects/cloth_links.h"
 
@@ -97,10 +98,17 @@ void check_cloth(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> cloth_types() {
+  return {
+      {.type = simulation_type("cloth", 2, check_cloth, RIGSCALE_PREPARE(ClothKernels)),
+       .float_arrays = {"positions", "slack", "capsules"},
+       .index_arrays = {"triangles"}},
+  };
+}
+
 Ref add_cloth(Graph& graph, std::string name, Ref goal, const Cloth& cloth,
               const Colliders& colliders) {
-  static const NodeType type =
-      simulation_type("cloth", 2, check_cloth, RIGSCALE_PREPARE(ClothKernels));
+  static const NodeType& type = node_type("cloth");
   return add_simulation(graph,
                         {.type = type,
                          .name = std::move(name),

@@ -1,5 +1,6 @@
 // Guide curves: particles on springs to the groom, with each segment's length restored from root to
 // tip. Guides do not touch each other, so a lane takes one through the whole frame.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -91,10 +92,16 @@ void check_hair_guides(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> hair_guide_types() {
+  return {
+      {.type = simulation_type("hair_guides", 3, check_hair_guides, RIGSCALE_PREPARE(GuideKernels)),
+       .float_arrays = {"capsules"}},
+  };
+}
+
 Ref add_hair_guides(Graph& graph, std::string name, Ref goal, const HairGuides& guides,
                     const Colliders& colliders) {
-  static const NodeType type =
-      simulation_type("hair_guides", 3, check_hair_guides, RIGSCALE_PREPARE(GuideKernels));
+  static const NodeType& type = node_type("hair_guides");
   return add_simulation(
       graph,
       {.type = type,

@@ -1,5 +1,6 @@
 // Strands of hair or fur, interpolated from guides. The array "offsets" is laid out as points
 // without normals, so the kernel streams it as it is.
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/deform/checks.h"
 #include "engine/nodes/effects/effects.h"
 
@@ -243,14 +244,23 @@ std::vector<std::uint32_t> curve_order(std::uint32_t curves, std::uint32_t point
   return order;
 }
 
+std::vector<CatalogEntry> hair_strand_types() {
+  return {
+      {.type = {.name = "hair_strands",
+                .category = Category::effect,
+                .inputs = {{"guides", PortType::points}},
+                .outputs = {{"points", PortType::points}},
+                .params = 2,
+                .validate = check_hair_strands,
+                .prepare = RIGSCALE_PREPARE(StrandKernels)},
+       .float_arrays = {"rest_guides", "weights", "offsets"},
+       .index_arrays = {"guides"},
+       .complete = [](NodeSpec& node, Shape) { node.shape = {triples_in(node, "offsets")}; }},
+  };
+}
+
 Ref add_hair_strands(Graph& graph, std::string name, Ref guides, const HairStrands& strands) {
-  static const NodeType type{.name = "hair_strands",
-                             .category = Category::effect,
-                             .inputs = {{"guides", PortType::points}},
-                             .outputs = {{"points", PortType::points}},
-                             .params = 2,
-                             .validate = check_hair_strands,
-                             .prepare = RIGSCALE_PREPARE(StrandKernels)};
+  static const NodeType& type = node_type("hair_strands");
   const std::uint32_t count = std::min<std::size_t>(strands.offsets.size(), kMostVertices + 1);
   return graph.add(
       {.type = type,

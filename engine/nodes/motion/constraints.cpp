@@ -1,5 +1,6 @@
 // Constraints, and twist: nodes that make one matrix follow another.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -91,38 +92,43 @@ NodeType follower_type(std::string name, std::uint32_t params,
 
 }  // namespace
 
+std::vector<CatalogEntry> constraint_types() {
+  NodeType aim = follower_type("aim_constraint", 0, RIGSCALE_LIGHT_KERNEL(AimConstraint), 12);
+  aim.inputs.push_back({"up", PortType::matrix});
+  return {
+      {.type = follower_type("parent_constraint", 13, RIGSCALE_LIGHT_KERNEL(ParentConstraint), 32)},
+      {.type = follower_type("point_constraint", 4, RIGSCALE_LIGHT_KERNEL(PointConstraint), 8)},
+      {.type = follower_type("orient_constraint", 5, RIGSCALE_LIGHT_KERNEL(OrientConstraint), 30)},
+      {.type = aim},
+      {.type = follower_type("twist", 1, RIGSCALE_LIGHT_KERNEL(Twist), 24)},
+  };
+}
+
 Ref add_parent_constraint(Graph& graph, std::string name, Ref source, Ref target,
                           const Affine& offset, float weight) {
-  static const NodeType type =
-      follower_type("parent_constraint", 13, RIGSCALE_LIGHT_KERNEL(ParentConstraint), 32);
+  static const NodeType& type = node_type("parent_constraint");
   return graph.add({type, std::move(name), {source, target}, params_of(offset, weight)});
 }
 
 Ref add_point_constraint(Graph& graph, std::string name, Ref source, Ref target, const Vec3& offset,
                          float weight) {
-  static const NodeType type =
-      follower_type("point_constraint", 4, RIGSCALE_LIGHT_KERNEL(PointConstraint), 8);
+  static const NodeType& type = node_type("point_constraint");
   return graph.add({type, std::move(name), {source, target}, params_of(offset, weight)});
 }
 
 Ref add_orient_constraint(Graph& graph, std::string name, Ref source, Ref target,
                           const Quat& offset, float weight) {
-  static const NodeType type =
-      follower_type("orient_constraint", 5, RIGSCALE_LIGHT_KERNEL(OrientConstraint), 30);
+  static const NodeType& type = node_type("orient_constraint");
   return graph.add({type, std::move(name), {source, target}, params_of(offset, weight)});
 }
 
 Ref add_aim_constraint(Graph& graph, std::string name, Ref source, Ref target, Ref up) {
-  static const NodeType type = [] {
-    NodeType aim = follower_type("aim_constraint", 0, RIGSCALE_LIGHT_KERNEL(AimConstraint), 12);
-    aim.inputs.push_back({"up", PortType::matrix});
-    return aim;
-  }();
+  static const NodeType& type = node_type("aim_constraint");
   return graph.add({type, std::move(name), {source, target, up}});
 }
 
 Ref add_twist(Graph& graph, std::string name, Ref source, Ref target, float share) {
-  static const NodeType type = follower_type("twist", 1, RIGSCALE_LIGHT_KERNEL(Twist), 24);
+  static const NodeType& type = node_type("twist");
   return graph.add({type, std::move(name), {source, target}, {share}});
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -191,21 +192,33 @@ Ref add_keys(Graph& graph, const NodeType& type, std::string name, std::vector<R
 
 }  // namespace
 
+std::vector<CatalogEntry> curve_types() {
+  const std::vector<std::string> modes{"step", "linear", "cubic"};
+  return {
+      {.type =
+           curve_type("curve_scalar", {}, PortType::scalar, RIGSCALE_LIGHT_KERNEL(ScalarCurve), 14),
+       .modes = modes},
+      {.type = curve_type("curve_vec3", {}, PortType::vec3, RIGSCALE_LIGHT_KERNEL(Vec3Curve), 20),
+       .modes = modes},
+      {.type = curve_type("curve_quat", {}, PortType::quat, RIGSCALE_LIGHT_KERNEL(QuatCurve), 28),
+       .modes = modes},
+      {.type = curve_type("driven_key", {{"driver", PortType::scalar}}, PortType::scalar,
+                          RIGSCALE_LIGHT_KERNEL(DrivenKey), 16),
+       .modes = modes},
+  };
+}
+
 Ref add_curve(Graph& graph, std::string name, PortType type, const Keys& keys) {
-  static const std::array types{
-      curve_type("curve_scalar", {}, PortType::scalar, RIGSCALE_LIGHT_KERNEL(ScalarCurve), 14),
-      curve_type("curve_vec3", {}, PortType::vec3, RIGSCALE_LIGHT_KERNEL(Vec3Curve), 20),
-      curve_type("curve_quat", {}, PortType::quat, RIGSCALE_LIGHT_KERNEL(QuatCurve), 28)};
-  for (const NodeType& candidate : types) {
-    if (candidate.outputs[0].type == type)
-      return add_keys(graph, candidate, std::move(name), {}, keys);
+  if (type <= PortType::quat) {
+    static const std::array types{&node_type("curve_scalar"), &node_type("curve_vec3"),
+                                  &node_type("curve_quat")};
+    return add_keys(graph, *types[static_cast<std::size_t>(type)], std::move(name), {}, keys);
   }
   throw GraphError("curve '" + name + "' must give a scalar, vec3 or quat.");
 }
 
 Ref add_driven_key(Graph& graph, std::string name, Ref driver, const Keys& keys) {
-  static const NodeType type = curve_type("driven_key", {{"driver", PortType::scalar}},
-                                          PortType::scalar, RIGSCALE_LIGHT_KERNEL(DrivenKey), 16);
+  static const NodeType& type = node_type("driven_key");
   return add_keys(graph, type, std::move(name), {driver}, keys);
 }
 

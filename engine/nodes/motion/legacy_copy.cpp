@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 
 namespace rigscale {
@@ -45,21 +46,27 @@ class LegacyCopy final : public Kernel {
 
 }  // namespace
 
+std::vector<CatalogEntry> legacy_copy_types() {
+  return {
+      {.type = {.name = "legacy_copy",
+                .inputs = {{"matrix", PortType::matrix}},
+                .outputs = {{"copy", PortType::matrix}},
+                .params = 1,
+                .validate =
+                    [](const NodeView& node) {
+                      if (node.params()[0] < 1 || node.params()[0] > kMostBlocks)
+                        node.reject("it takes from 1 to 1024 blocks.");
+                    },
+                .prepare =
+                    [](const NodeView& node, const KernelOptions&) {
+                      return std::make_unique<LegacyCopy>(
+                          static_cast<std::uint32_t>(node.params()[0]));
+                    }}},
+  };
+}
+
 Ref add_legacy_copy(Graph& graph, std::string name, Ref matrix, std::uint32_t blocks) {
-  static const NodeType type{
-      .name = "legacy_copy",
-      .inputs = {{"matrix", PortType::matrix}},
-      .outputs = {{"copy", PortType::matrix}},
-      .params = 1,
-      .validate =
-          [](const NodeView& node) {
-            if (node.params()[0] < 1 || node.params()[0] > kMostBlocks)
-              node.reject("it takes from 1 to 1024 blocks.");
-          },
-      .prepare =
-          [](const NodeView& node, const KernelOptions&) {
-            return std::make_unique<LegacyCopy>(static_cast<std::uint32_t>(node.params()[0]));
-          }};
+  static const NodeType& type = node_type("legacy_copy");
   return graph.add({type, std::move(name), {matrix}, {static_cast<float>(blocks)}});
 }
 

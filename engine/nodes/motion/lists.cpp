@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -71,6 +72,8 @@ NodeType list_type(std::string name, PortType item, PortType list, std::size_t p
                         const KernelOptions&) { return std::make_unique<ListKernel>(node); }};
 }
 
+void size_by_inputs(NodeSpec& node, Shape /*input*/) { node.shape.count = node.inputs.size(); }
+
 Ref add_list(Graph& graph, const NodeType& type, std::string name, std::vector<Ref> items,
              std::vector<float> params) {
   const Shape shape{static_cast<std::uint32_t>(items.size())};
@@ -79,18 +82,38 @@ Ref add_list(Graph& graph, const NodeType& type, std::string name, std::vector<R
 
 }  // namespace
 
+std::vector<CatalogEntry> list_types() {
+  return {
+      {.type = list_type<Gather<1>>("scalar_list", PortType::scalar, PortType::scalars, 0),
+       .complete = size_by_inputs},
+      {.type = list_type<Gather<12>>("matrix_list", PortType::matrix, PortType::matrices, 0),
+       .complete = size_by_inputs},
+      {.type = list_type<Palette>("palette", PortType::matrix, PortType::matrices, 12),
+       .complete = size_by_inputs},
+      {.type = {.name = "pick",
+                .inputs = {{"list", PortType::matrices}},
+                .outputs = {{"item", PortType::matrix}},
+                .params = 1,
+                .validate =
+                    [](const NodeView& node) {
+                      const double place = node.params()[0];
+                      if (place < 0 || place >= node.input_shape(0).count)
+                        node.reject("its index is outside its list.");
+                    },
+                .light = [](const KernelOptions&) { return LightKernel{pick}; },
+                .light_cost_ns = 2}},
+  };
+}
+
 Ref add_scalar_list(Graph& graph, std::string name, std::vector<Ref> scalars) {
-  static const NodeType type =
-      list_type<Gather<1>>("scalar_list", PortType::scalar, PortType::scalars, 0);
+  static const NodeType& type = node_type("scalar_list");
   return add_list(graph, type, std::move(name), std::move(scalars), {});
 }
 
 Ref add_matrix_list(Graph& graph, std::string name, std::vector<Ref> matrices,
                     std::span<const Affine> inverse_binds) {
-  static const NodeType plain =
-      list_type<Gather<12>>("matrix_list", PortType::matrix, PortType::matrices, 0);
-  static const NodeType palette =
-      list_type<Palette>("palette", PortType::matrix, PortType::matrices, 12);
+  static const NodeType& plain = node_type("matrix_list");
+  static const NodeType& palette = node_type("palette");
   std::vector<float> params;
   for (const Affine& matrix : inverse_binds) append_param(params, matrix);
   return add_list(graph, inverse_binds.empty() ? plain : palette, std::move(name),
@@ -98,18 +121,7 @@ Ref add_matrix_list(Graph& graph, std::string name, std::vector<Ref> matrices,
 }
 
 Ref add_pick(Graph& graph, std::string name, Ref matrices, std::uint32_t index) {
-  static const NodeType type{.name = "pick",
-                             .inputs = {{"list", PortType::matrices}},
-                             .outputs = {{"item", PortType::matrix}},
-                             .params = 1,
-                             .validate =
-                                 [](const NodeView& node) {
-                                   const double place = node.params()[0];
-                                   if (place < 0 || place >= node.input_shape(0).count)
-                                     node.reject("its index is outside its list.");
-                                 },
-                             .light = [](const KernelOptions&) { return LightKernel{pick}; },
-                             .light_cost_ns = 2};
+  static const NodeType& type = node_type("pick");
   return graph.add({type, std::move(name), {matrices}, {static_cast<float>(index)}});
 }
 

@@ -1,5 +1,6 @@
 // Nodes that invert, take apart and blend matrices.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -60,48 +61,56 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rigscale {
 
+std::vector<CatalogEntry> matrix_types() {
+  using enum PortType;
+  return {
+      {.type = {.name = "inverse",
+                .inputs = {{"matrix", PortType::matrix}},
+                .outputs = {{"inverse", PortType::matrix}},
+                .light = RIGSCALE_LIGHT_KERNEL(Inverse),
+                .light_cost_ns = 7}},
+      {.type = {.name = "decompose",
+                .inputs = {{"matrix", PortType::matrix}},
+                .outputs = {{"translation", PortType::vec3},
+                            {"rotation", PortType::quat},
+                            {"scale", PortType::vec3}},
+                .light = RIGSCALE_LIGHT_KERNEL(Decompose),
+                .light_cost_ns = 12}},
+      {.type = {.name = "blend",
+                .inputs = {{"a", matrix}, {"b", matrix}, {"weight", scalar}},
+                .outputs = {{"blend", matrix}},
+                .light = RIGSCALE_LIGHT_KERNEL(Blend),
+                .light_cost_ns = 30}},
+      {.type = {.name = "ik_fk_blend",
+                .inputs = {{"parent", matrix},
+                           {"fk_parent", matrix},
+                           {"fk", matrix},
+                           {"ik_parent", matrix},
+                           {"ik", matrix},
+                           {"weight", scalar}},
+                .outputs = {{"world", matrix}},
+                .light = RIGSCALE_LIGHT_KERNEL(IkFkBlend),
+                .light_cost_ns = 48}},
+  };
+}
+
 Ref add_inverse(Graph& graph, std::string name, Ref matrix) {
-  static const NodeType type{.name = "inverse",
-                             .inputs = {{"matrix", PortType::matrix}},
-                             .outputs = {{"inverse", PortType::matrix}},
-                             .light = RIGSCALE_LIGHT_KERNEL(Inverse),
-                             .light_cost_ns = 7};
+  static const NodeType& type = node_type("inverse");
   return graph.add({type, std::move(name), {matrix}});
 }
 
 Ref add_decompose(Graph& graph, std::string name, Ref matrix) {
-  static const NodeType type{.name = "decompose",
-                             .inputs = {{"matrix", PortType::matrix}},
-                             .outputs = {{"translation", PortType::vec3},
-                                         {"rotation", PortType::quat},
-                                         {"scale", PortType::vec3}},
-                             .light = RIGSCALE_LIGHT_KERNEL(Decompose),
-                             .light_cost_ns = 12};
+  static const NodeType& type = node_type("decompose");
   return graph.add({type, std::move(name), {matrix}});
 }
 
 Ref add_blend(Graph& graph, std::string name, Ref a, Ref b, Ref weight) {
-  using enum PortType;
-  static const NodeType type{.name = "blend",
-                             .inputs = {{"a", matrix}, {"b", matrix}, {"weight", scalar}},
-                             .outputs = {{"blend", matrix}},
-                             .light = RIGSCALE_LIGHT_KERNEL(Blend),
-                             .light_cost_ns = 30};
+  static const NodeType& type = node_type("blend");
   return graph.add({type, std::move(name), {a, b, weight}});
 }
 
 Ref add_ik_fk_blend(Graph& graph, std::string name, const IkFkInputs& inputs) {
-  using enum PortType;
-  static const NodeType type{.name = "ik_fk_blend",
-                             .inputs = {{"parent", matrix},
-                                        {"fk_parent", matrix},
-                                        {"fk", matrix},
-                                        {"ik_parent", matrix},
-                                        {"ik", matrix},
-                                        {"weight", scalar}},
-                             .outputs = {{"world", matrix}},
-                             .light = RIGSCALE_LIGHT_KERNEL(IkFkBlend),
-                             .light_cost_ns = 48};
+  static const NodeType& type = node_type("ik_fk_blend");
   return graph.add(
       {type,
        std::move(name),

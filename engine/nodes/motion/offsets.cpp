@@ -2,6 +2,7 @@
 // type that holds only its own numbers. Under Transforms::general all become a 4x4 matrix, written
 // out once when the rig is compiled.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -96,22 +97,31 @@ Affine axis_turn(Axis axis, const SinCos<float>& angle) {
   return matrix;
 }
 
+std::vector<CatalogEntry> offset_types() {
+  return {
+      {.type = offset_type(
+           "offset_translation", 1, 3, RIGSCALE_LIGHT_KERNEL(Shift),
+           [](const float* by, std::uint32_t) {
+             return Affine::translation({by[0], by[1], by[2]});
+           },
+           3)},
+      {.type = offset_type(
+           "offset_rotation", 3, 2, RIGSCALE_LIGHT_KERNEL(Turn),
+           [](const float* angle, std::uint32_t axis) {
+             return axis_turn(static_cast<Axis>(axis), {angle[0], angle[1]});
+           },
+           3),
+       .modes = {"x", "y", "z"}},
+      {.type = offset_type(
+           "offset_matrix", 1, 12, RIGSCALE_LIGHT_KERNEL(AnyAffine),
+           [](const float* rows, std::uint32_t) { return affine_at(rows); }, 5)},
+  };
+}
+
 Ref add_offset(Graph& graph, std::string name, Ref parent, const Affine& local) {
-  static const NodeType shift = offset_type(
-      "offset_translation", 1, 3, RIGSCALE_LIGHT_KERNEL(Shift),
-      [](const float* by, std::uint32_t) {
-        return Affine::translation({by[0], by[1], by[2]});
-      },
-      3);
-  static const NodeType turn = offset_type(
-      "offset_rotation", 3, 2, RIGSCALE_LIGHT_KERNEL(Turn),
-      [](const float* angle, std::uint32_t axis) {
-        return axis_turn(static_cast<Axis>(axis), {angle[0], angle[1]});
-      },
-      3);
-  static const NodeType any = offset_type(
-      "offset_matrix", 1, 12, RIGSCALE_LIGHT_KERNEL(AnyAffine),
-      [](const float* rows, std::uint32_t) { return affine_at(rows); }, 5);
+  static const NodeType& shift = node_type("offset_translation");
+  static const NodeType& turn = node_type("offset_rotation");
+  static const NodeType& any = node_type("offset_matrix");
 
   if (local.m == Affine::translation(local.origin()).m) {
     return graph.add({shift, std::move(name), {parent}, params_of(local.origin())});

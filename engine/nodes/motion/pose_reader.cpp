@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -77,23 +78,33 @@ std::vector<double> solve_weights(const std::string& name, std::span<const Pose>
 
 }  // namespace
 
+std::vector<CatalogEntry> pose_reader_types() {
+  return {
+      {.type = {.name = "pose_reader",
+                .inputs = {{"parent", PortType::matrix}, {"joint", PortType::matrix}},
+                .outputs = {{"value", PortType::scalar}},
+                .variants = kMostPoses + 1,
+                .params = 1,
+                .has_table = true,
+                .validate =
+                    [](const NodeView& node) {
+                      if (node.params().size() != 1 + 5 * node.variant() || node.params()[0] <= 0) {
+                        node.reject(
+                            "it needs a sharpness above 0, and five numbers for each pose.");
+                      }
+                    },
+                .light = RIGSCALE_LIGHT_KERNEL(PoseReader),
+                .light_cost_ns = 30},
+       .complete =
+           [](NodeSpec& node, Shape) {
+             node.variant = std::min<std::size_t>(node.params.size() / 5, kMostPoses);
+           }},
+  };
+}
+
 Ref add_pose_reader(Graph& graph, std::string name, Ref parent, Ref joint,
                     std::span<const Pose> poses, float radius) {
-  static const NodeType type{
-      .name = "pose_reader",
-      .inputs = {{"parent", PortType::matrix}, {"joint", PortType::matrix}},
-      .outputs = {{"value", PortType::scalar}},
-      .variants = kMostPoses + 1,
-      .params = 1,
-      .has_table = true,
-      .validate =
-          [](const NodeView& node) {
-            if (node.params().size() != 1 + 5 * node.variant() || node.params()[0] <= 0) {
-              node.reject("it needs a sharpness above 0, and five numbers for each pose.");
-            }
-          },
-      .light = RIGSCALE_LIGHT_KERNEL(PoseReader),
-      .light_cost_ns = 30};
+  static const NodeType& type = node_type("pose_reader");
   const float sharpness = 4 / (radius * radius);
   const std::vector<double> weights = solve_weights(name, poses, sharpness);
   std::vector<float> params{sharpness};

@@ -1,5 +1,6 @@
 // The small arithmetic nodes that riggers wire between drivers and what they drive.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -63,34 +64,44 @@ namespace rigscale {
 
 using enum PortType;
 
+std::vector<CatalogEntry> scalar_types() {
+  return {
+      {.type = {.name = "arithmetic",
+                .inputs = {{"a", scalar}, {"b", scalar}},
+                .outputs = {{"result", scalar}},
+                .variants = 6,
+                .light = RIGSCALE_LIGHT_KERNEL(Binary),
+                .light_cost_ns = 4},
+       .modes = {"add", "subtract", "multiply", "divide", "minimum", "maximum"}},
+      {.type = {.name = "remap",
+                .inputs = {{"value", scalar}},
+                .outputs = {{"result", scalar}},
+                .params = 4,
+                .light = RIGSCALE_LIGHT_KERNEL(Remap),
+                .light_cost_ns = 3}},
+      {.type = {.name = "component",
+                .inputs = {{"vector", vec3}},
+                .outputs = {{"component", scalar}},
+                .variants = 3,
+                .light = RIGSCALE_LIGHT_KERNEL(Component),
+                .light_cost_ns = 3},
+       .modes = {"x", "y", "z"}},
+  };
+}
+
 Ref add_arithmetic(Graph& graph, std::string name, Arithmetic operation, Ref a, Ref b) {
-  static const NodeType type{.name = "arithmetic",
-                             .inputs = {{"a", scalar}, {"b", scalar}},
-                             .outputs = {{"result", scalar}},
-                             .variants = 6,
-                             .light = RIGSCALE_LIGHT_KERNEL(Binary),
-                             .light_cost_ns = 4};
+  static const NodeType& type = node_type("arithmetic");
   return graph.add({type, std::move(name), {a, b}, {}, static_cast<std::uint32_t>(operation)});
 }
 
 Ref add_remap(Graph& graph, std::string name, Ref value, float gain, float bias, float low,
               float high) {
-  static const NodeType type{.name = "remap",
-                             .inputs = {{"value", scalar}},
-                             .outputs = {{"result", scalar}},
-                             .params = 4,
-                             .light = RIGSCALE_LIGHT_KERNEL(Remap),
-                             .light_cost_ns = 3};
+  static const NodeType& type = node_type("remap");
   return graph.add({type, std::move(name), {value}, {gain, bias, low, high}});
 }
 
 Ref add_component(Graph& graph, std::string name, Ref vector, Axis axis) {
-  static const NodeType type{.name = "component",
-                             .inputs = {{"vector", vec3}},
-                             .outputs = {{"component", scalar}},
-                             .variants = 3,
-                             .light = RIGSCALE_LIGHT_KERNEL(Component),
-                             .light_cost_ns = 3};
+  static const NodeType& type = node_type("component");
   return graph.add({type, std::move(name), {vector}, {}, static_cast<std::uint32_t>(axis)});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -63,20 +64,28 @@ void validate_lengths(const NodeView& node) {
 
 }  // namespace
 
+std::vector<CatalogEntry> spline_ik_types() {
+  using enum PortType;
+  return {
+      {.type = {.name = "spline_ik",
+                .inputs = {{"start", matrix},
+                           {"start_handle", matrix},
+                           {"end_handle", matrix},
+                           {"end", matrix}},
+                .outputs = {{"bones", matrices}},
+                .has_table = true,
+                .validate = validate_lengths,
+                .prepare =
+                    [](const NodeView& node, const KernelOptions&) {
+                      return std::make_unique<SplineIk>(node.params());
+                    }},
+       .complete = [](NodeSpec& node, Shape) { node.shape.count = node.params.size(); }},
+  };
+}
+
 Ref add_spline_ik(Graph& graph, std::string name, const std::array<Ref, 4>& controls,
                   std::vector<float> lengths) {
-  using enum PortType;
-  static const NodeType type{.name = "spline_ik",
-                             .inputs = {{"start", matrix},
-                                        {"start_handle", matrix},
-                                        {"end_handle", matrix},
-                                        {"end", matrix}},
-                             .outputs = {{"bones", matrices}},
-                             .has_table = true,
-                             .validate = validate_lengths,
-                             .prepare = [](const NodeView& node, const KernelOptions&) {
-                               return std::make_unique<SplineIk>(node.params());
-                             }};
+  static const NodeType& type = node_type("spline_ik");
   const Shape shape{static_cast<std::uint32_t>(lengths.size())};
   return graph.add(
       {type, std::move(name), {controls.begin(), controls.end()}, std::move(lengths), 0, shape});

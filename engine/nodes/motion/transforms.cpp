@@ -1,5 +1,6 @@
 // Transforms whose factors are animated: each multiplies its parent by them in turn.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -73,44 +74,62 @@ namespace rigscale {
 
 using enum PortType;
 
+std::vector<CatalogEntry> transform_types() {
+  return {
+      {.type = {.name = "transform",
+                .inputs = {{"parent", matrix},
+                           {"translation", vec3},
+                           {"rotation", quat},
+                           {"scale", vec3}},
+                .outputs = {{"world", matrix}},
+                .light = RIGSCALE_TRANSFORM_KERNEL(Transform),
+                .light_cost_ns = 12}},
+      {.type = {.name = "translate",
+                .inputs = {{"parent", matrix}, {"by", vec3}},
+                .outputs = {{"world", matrix}},
+                .light = RIGSCALE_TRANSFORM_KERNEL(Translate),
+                .light_cost_ns = 6}},
+      {.type = {.name = "rotate",
+                .inputs = {{"parent", matrix}, {"angle", scalar}},
+                .outputs = {{"world", matrix}},
+                .variants = 3,
+                .light = RIGSCALE_TRANSFORM_KERNEL(Rotate),
+                .light_cost_ns = 9},
+       .modes = {"x", "y", "z"}},
+      {.type = {.name = "joint",
+                .inputs = {{"parent", matrix}, {"angles", vec3}},
+                .outputs = {{"world", matrix}},
+                .variants = 6,
+                .params = 7,
+                .light = RIGSCALE_TRANSFORM_KERNEL(JointTransform),
+                .light_cost_ns = 18},
+       .modes = {"xyz", "yzx", "zxy", "xzy", "yxz", "zyx"}},
+      {.type = {.name = "multiply",
+                .inputs = {{"left", matrix}, {"right", matrix}},
+                .outputs = {{"product", matrix}},
+                .light = RIGSCALE_TRANSFORM_KERNEL(Multiply),
+                .light_cost_ns = 8}},
+  };
+}
+
 Ref add_transform(Graph& graph, std::string name, Ref parent, Ref translation, Ref rotation,
                   Ref scale) {
-  static const NodeType type{
-      .name = "transform",
-      .inputs = {{"parent", matrix}, {"translation", vec3}, {"rotation", quat}, {"scale", vec3}},
-      .outputs = {{"world", matrix}},
-      .light = RIGSCALE_TRANSFORM_KERNEL(Transform),
-      .light_cost_ns = 12};
+  static const NodeType& type = node_type("transform");
   return graph.add({type, std::move(name), {parent, translation, rotation, scale}});
 }
 
 Ref add_translate(Graph& graph, std::string name, Ref parent, Ref by) {
-  static const NodeType type{.name = "translate",
-                             .inputs = {{"parent", matrix}, {"by", vec3}},
-                             .outputs = {{"world", matrix}},
-                             .light = RIGSCALE_TRANSFORM_KERNEL(Translate),
-                             .light_cost_ns = 6};
+  static const NodeType& type = node_type("translate");
   return graph.add({type, std::move(name), {parent, by}});
 }
 
 Ref add_rotate(Graph& graph, std::string name, Ref parent, Axis axis, Ref angle) {
-  static const NodeType type{.name = "rotate",
-                             .inputs = {{"parent", matrix}, {"angle", scalar}},
-                             .outputs = {{"world", matrix}},
-                             .variants = 3,
-                             .light = RIGSCALE_TRANSFORM_KERNEL(Rotate),
-                             .light_cost_ns = 9};
+  static const NodeType& type = node_type("rotate");
   return graph.add({type, std::move(name), {parent, angle}, {}, static_cast<std::uint32_t>(axis)});
 }
 
 Ref add_joint(Graph& graph, std::string name, Ref parent, const Joint& joint, Ref angles) {
-  static const NodeType type{.name = "joint",
-                             .inputs = {{"parent", matrix}, {"angles", vec3}},
-                             .outputs = {{"world", matrix}},
-                             .variants = 6,
-                             .params = 7,
-                             .light = RIGSCALE_TRANSFORM_KERNEL(JointTransform),
-                             .light_cost_ns = 18};
+  static const NodeType& type = node_type("joint");
   return graph.add({type,
                     std::move(name),
                     {parent, angles},
@@ -119,11 +138,7 @@ Ref add_joint(Graph& graph, std::string name, Ref parent, const Joint& joint, Re
 }
 
 Ref add_multiply(Graph& graph, std::string name, Ref left, Ref right) {
-  static const NodeType type{.name = "multiply",
-                             .inputs = {{"left", matrix}, {"right", matrix}},
-                             .outputs = {{"product", matrix}},
-                             .light = RIGSCALE_TRANSFORM_KERNEL(Multiply),
-                             .light_cost_ns = 8};
+  static const NodeType& type = node_type("multiply");
   return graph.add({type, std::move(name), {left, right}});
 }
 

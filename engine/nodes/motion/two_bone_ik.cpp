@@ -1,5 +1,6 @@
 // Two-bone inverse kinematics, in closed form.
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -46,20 +47,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rigscale {
 
+std::vector<CatalogEntry> two_bone_ik_types() {
+  using enum PortType;
+  return {
+      {.type = {.name = "two_bone_ik",
+                .inputs = {{"root", matrix}, {"goal", matrix}, {"pole", matrix}},
+                .outputs = {{"upper", matrix}, {"lower", matrix}, {"end", matrix}},
+                .params = 2,
+                .validate =
+                    [](const NodeView& node) {
+                      if (node.params()[0] <= 0 || node.params()[1] <= 0)
+                        node.reject("its bones must have a length above 0.");
+                    },
+                .light = RIGSCALE_LIGHT_KERNEL(TwoBoneIk),
+                .light_cost_ns = 28}},
+  };
+}
+
 Ref add_two_bone_ik(Graph& graph, std::string name, Ref root, Ref goal, Ref pole,
                     float upper_length, float lower_length) {
-  using enum PortType;
-  static const NodeType type{.name = "two_bone_ik",
-                             .inputs = {{"root", matrix}, {"goal", matrix}, {"pole", matrix}},
-                             .outputs = {{"upper", matrix}, {"lower", matrix}, {"end", matrix}},
-                             .params = 2,
-                             .validate =
-                                 [](const NodeView& node) {
-                                   if (node.params()[0] <= 0 || node.params()[1] <= 0)
-                                     node.reject("its bones must have a length above 0.");
-                                 },
-                             .light = RIGSCALE_LIGHT_KERNEL(TwoBoneIk),
-                             .light_cost_ns = 28};
+  static const NodeType& type = node_type("two_bone_ik");
   return graph.add({type, std::move(name), {root, goal, pole}, {upper_length, lower_length}});
 }
 

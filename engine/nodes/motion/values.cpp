@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/nodes/catalog.h"
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/motion/params.h"
 
@@ -23,31 +24,41 @@ void copy_params(const Batch& batch) {
   }
 }
 
-template <PortType kType, class Value>
-Ref add_constant(Graph& graph, std::string name, const Value& value) {
-  constexpr std::size_t kParams = sizeof(Value) / sizeof(float);
-  static const NodeType type{
-      .name = "value_" + std::string(name_of(kType)),
-      .outputs = {{"value", kType}},
-      .params = kParams,
-      .light = [](const KernelOptions&) { return LightKernel{copy_params<kParams>}; },
-      .light_cost_ns = 1};
-  return graph.add({type, std::move(name), {}, params_of(value)});
+template <std::size_t kParams>
+NodeType value_type(PortType type) {
+  return {.name = "value_" + std::string(name_of(type)),
+          .outputs = {{"value", type}},
+          .params = kParams,
+          .light = [](const KernelOptions&) { return LightKernel{copy_params<kParams>}; },
+          .light_cost_ns = 1};
 }
 
 }  // namespace
 
+std::vector<CatalogEntry> value_types() {
+  return {
+      {.type = value_type<1>(PortType::scalar)},
+      {.type = value_type<3>(PortType::vec3)},
+      {.type = value_type<4>(PortType::quat)},
+      {.type = value_type<12>(PortType::matrix)},
+  };
+}
+
 Ref add_value(Graph& graph, std::string name, float value) {
-  return add_constant<PortType::scalar>(graph, std::move(name), value);
+  static const NodeType& type = node_type("value_scalar");
+  return graph.add({type, std::move(name), {}, params_of(value)});
 }
 Ref add_value(Graph& graph, std::string name, const Vec3& value) {
-  return add_constant<PortType::vec3>(graph, std::move(name), value);
+  static const NodeType& type = node_type("value_vec3");
+  return graph.add({type, std::move(name), {}, params_of(value)});
 }
 Ref add_value(Graph& graph, std::string name, const Quat& value) {
-  return add_constant<PortType::quat>(graph, std::move(name), value);
+  static const NodeType& type = node_type("value_quat");
+  return graph.add({type, std::move(name), {}, params_of(value)});
 }
 Ref add_value(Graph& graph, std::string name, const Affine& value) {
-  return add_constant<PortType::matrix>(graph, std::move(name), value);
+  static const NodeType& type = node_type("value_matrix");
+  return graph.add({type, std::move(name), {}, params_of(value)});
 }
 
 }  // namespace rigscale
