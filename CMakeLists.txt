@@ -4,6 +4,7 @@ project(rigscale VERSION 0.1.0 LANGUAGES C CXX
 
 option(RIGSCALE_TESTS "Build the tests" OFF)
 option(RIGSCALE_BENCHMARKS "Build the benchmarks in tests/bench" OFF)
+option(RIGSCALE_FUZZ "Build the targets in tests/fuzz for libFuzzer, as the fuzz preset does" OFF)
 option(RIGSCALE_WERROR "Treat compiler warnings as errors" OFF)
 option(RIGSCALE_ENGINE_ONLY "Build only the engine and the rigs, as the sanitizer presets do" OFF)
 set(RIGSCALE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
@@ -29,7 +30,7 @@ foreach(part IN LISTS parts)
   endif()
 endforeach()
 
-if(RIGSCALE_TESTS OR RIGSCALE_BENCHMARKS)
+if(RIGSCALE_TESTS OR RIGSCALE_BENCHMARKS OR RIGSCALE_FUZZ)
   enable_testing()
   add_subdirectory(tests)
 endif()

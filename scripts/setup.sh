@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, as root or through sudo. Silent if none is.
 #
-#   scripts/setup.sh [run|test|bench|lint]...     (default: run)
+#   scripts/setup.sh [run|test|bench|fuzz|lint]...     (default: run)
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -22,9 +22,10 @@ for group in "$@"; do
       [[ $(uname -m) != x86_64 ]] || packages+=(likwid qemu-system-x86 xz-utils)
       ;;
     bench) packages+=(libbenchmark-dev) ;;
+    fuzz) packages+=(clang libclang-rt-dev) ;;
     lint) packages+=(clang-format clang-tidy flake8 git jq shellcheck) ;;
     *)
-      say "setup.sh has no group '$group'. Choose from run, test, bench and lint."
+      say "setup.sh has no group '$group'. Choose from run, test, bench, fuzz and lint."
       exit 2
       ;;
   esac

@@ -13,6 +13,10 @@ if(RIGSCALE_TESTS)
   endforeach()
 endif()
 
+if(RIGSCALE_TESTS OR RIGSCALE_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 if(RIGSCALE_BENCHMARKS)
   add_subdirectory(bench)
 endif()
