@@ -4,8 +4,10 @@ rigscale_library(rigscale_rigs DIRS . generate generate/motion generate/body pre
 find_package(draco REQUIRED)
 find_package(meshoptimizer REQUIRED)
 find_package(ZLIB REQUIRED)
-rigscale_library(rigscale_load DIRS import import/gltf import/model
+rigscale_library(rigscale_load DIRS import import/gltf import/model import/native
                  USES rigscale_rigs rigscale_plugins nlohmann_json::nlohmann_json draco::draco
                       meshoptimizer::meshoptimizer ZLIB::ZLIB)
 target_compile_options(rigscale_load PRIVATE $<$<CONFIG:Release>:-O2>)
-rigscale_library(rigscale_export COLD DIRS export USES rigscale_graph nlohmann_json::nlohmann_json)
+rigscale_library(rigscale_export COLD DIRS export
+                 USES rigscale_graph nlohmann_json::nlohmann_json ZLIB::ZLIB)
+rigscale_library(rigscale_measure COLD DIRS measure USES rigscale_load rigscale_eval)

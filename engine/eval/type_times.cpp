@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <numeric>
 
 #include "engine/eval/plan.h"
 #include "engine/eval/steps.h"
@@ -39,70 +40,128 @@ class LapClock {
   double own_ms_ = 0;
 };
 
-// By operation.
-std::vector<double> time_frame(const Frame& frame, const Steps& steps, LapClock& clock) {
-  const Program& program = *frame.program;
-  std::vector<double> ms(program.operations.size());
-  Steps::Carry carry;
-  clock.lap_ms();
-  for (std::uint32_t index = 0; index < steps.size(); ++index) {
-    const Steps::Step& step = steps[index];
-    if (step.function != nullptr) {
-      steps.run(frame, step, carry);
-      ms[step.operation] += clock.lap_ms();
-      continue;
+// Plays one character, and keeps an account of time for each light operation and each heavy node.
+class FrameTimer {
+ public:
+  explicit FrameTimer(const std::shared_ptr<const Program>& program)
+      : program_(*program),
+        instance_(program),
+        everything_(make_plan(program_, instance_.changes())),
+        playback_(make_plan(program_, {everything_.stale, true, {}, instance_.changes().visible})) {
+    for (const auto node : everything_.nodes)
+      run_node({&program_, instance_.values(), 0, {}}, node);
+  }
+
+  const Plan& everything() const { return everything_; }
+  const Plan& playback() const { return playback_; }
+
+  std::size_t accounts() const { return program_.operations.size() + program_.heavies.size(); }
+  std::size_t account_of(std::uint32_t node) const {
+    const Program::Node entry = program_.nodes[node];
+    return program_.heavy(node) == nullptr ? entry.operation : heavy_account(entry.record);
+  }
+
+  // For each of `rows`, the median over the frames of the accounts that `row_of` gives to it.
+  std::vector<double> median_ms(const Plan& plan, int frames, std::span<const std::size_t> row_of,
+                                std::size_t rows) {
+    const TaskGraph clusters = make_tasks(program_, plan, program_.cluster_of);
+    Steps steps;
+    for (std::uint32_t cluster = 0; cluster < clusters.nodes.size(); ++cluster) {
+      steps.add(program_, clusters.nodes[cluster]);
     }
-    const Program::Heavy& heavy = program.heavies[step.record];
-    heavy.kernel->run(context_of(frame, heavy));
-    ms[step.operation] += clock.lap_ms();
-    for (std::uint32_t tile = 0; !heavy.stages.empty() && tile < tile_count(heavy.shape); ++tile) {
-      for (std::size_t stage = 0; stage < heavy.stages.size(); ++stage) {
-        run_stage(frame, heavy, stage, tile);
-        ms[program.nodes[program.heavies[heavy.stages[stage]].node].operation] += clock.lap_ms();
+    const std::size_t count = std::max(frames, 1);
+    std::vector<float> samples_ms(rows * count);
+    for (std::size_t frame = 0; frame < count; ++frame) {
+      const std::vector<double> ms = time_frame(steps, static_cast<float>(frame + 1) / 24);
+      for (std::size_t account = 0; account < ms.size(); ++account) {
+        samples_ms[row_of[account] * count + frame] += ms[account];
       }
     }
+    std::vector<double> medians_ms(rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const float* first = &samples_ms[row * count];
+      medians_ms[row] = std::max(median({first, first + count}), 0.0);
+    }
+    return medians_ms;
   }
-  return ms;
-}
+
+ private:
+  std::size_t heavy_account(std::uint32_t heavy) const {
+    return program_.operations.size() + heavy;
+  }
+
+  std::vector<double> time_frame(const Steps& steps, float time) {
+    const Frame frame{&program_, instance_.values(), time, {}};
+    std::vector<double> ms(accounts());
+    Steps::Carry carry;
+    clock_.lap_ms();
+    for (std::uint32_t index = 0; index < steps.size(); ++index) {
+      const Steps::Step& step = steps[index];
+      if (step.function != nullptr) {
+        steps.run(frame, step, carry);
+        ms[step.operation] += clock_.lap_ms();
+        continue;
+      }
+      const Program::Heavy& heavy = program_.heavies[step.record];
+      heavy.kernel->run(context_of(frame, heavy));
+      ms[heavy_account(step.record)] += clock_.lap_ms();
+      for (std::uint32_t tile = 0; !heavy.stages.empty() && tile < tile_count(heavy.shape);
+           ++tile) {
+        for (std::size_t stage = 0; stage < heavy.stages.size(); ++stage) {
+          run_stage(frame, heavy, stage, tile);
+          ms[heavy_account(heavy.stages[stage])] += clock_.lap_ms();
+        }
+      }
+    }
+    return ms;
+  }
+
+  const Program& program_;
+  Instance instance_;
+  Plan everything_, playback_;
+  LapClock clock_;
+};
 
 }  // namespace
 
 std::vector<TypeTime> time_by_type(const std::shared_ptr<const Program>& program, int frames) {
-  Instance instance(program);
-  const Plan first = make_plan(*program, instance.changes());
-  for (const auto node : first.nodes) run_node({program.get(), instance.values(), 0, {}}, node);
-  const Plan playback = make_plan(*program, {first.stale, true, {}, instance.changes().visible});
-  const TaskGraph clusters = make_tasks(*program, playback, program->cluster_of);
-  Steps steps;
-  for (std::uint32_t cluster = 0; cluster < clusters.nodes.size(); ++cluster) {
-    steps.add(*program, clusters.nodes[cluster]);
-  }
-
+  FrameTimer timer(program);
   std::vector<TypeTime> times;
-  std::vector<std::size_t> row_of;  // by operation
+  std::vector<std::size_t> row_of(timer.accounts());
   std::map<std::string, std::size_t> row_of_type;
-  for (const Program::Operation& operation : program->operations) {
-    const auto [entry, added] = row_of_type.try_emplace(operation.type->name, times.size());
-    if (added) times.push_back({operation.type->name, operation.type->category});
-    row_of.push_back(entry->second);
+  for (std::uint32_t node = 0; node < program->nodes.size(); ++node) {
+    const NodeType& type = program->type_of(node);
+    const auto [entry, added] = row_of_type.try_emplace(type.name, times.size());
+    if (added) times.push_back({type.name, type.category});
+    row_of[timer.account_of(node)] = entry->second;
+    ++times[entry->second].count;
   }
-  for (const Program::Node& node : program->nodes) ++times[row_of[node.operation]].count;
-  for (const auto node : playback.nodes) ++times[row_of[program->nodes[node].operation]].evaluated;
+  for (const auto node : timer.playback().nodes) ++times[row_of[timer.account_of(node)]].evaluated;
 
-  LapClock clock;
-  std::vector samples_ms(times.size(), std::vector<double>(std::max(frames, 1)));
-  for (int frame = 0; frame < std::max(frames, 1); ++frame) {
-    const float time = static_cast<float>(frame + 1) / 24;
-    const auto ms = time_frame({program.get(), instance.values(), time, {}}, steps, clock);
-    for (std::size_t operation = 0; operation < ms.size(); ++operation) {
-      samples_ms[row_of[operation]][frame] += ms[operation];
-    }
-  }
-  for (std::size_t row = 0; row < times.size(); ++row) {
-    times[row].frame_ms = std::max(median(samples_ms[row]), 0.0);
-  }
+  const std::vector<double> ms = timer.median_ms(timer.playback(), frames, row_of, times.size());
+  for (std::size_t row = 0; row < times.size(); ++row) times[row].frame_ms = ms[row];
   std::ranges::stable_sort(times, std::greater(), &TypeTime::frame_ms);
   return times;
+}
+
+std::vector<double> time_by_node(const std::shared_ptr<const Program>& program, int frames) {
+  constexpr int kFramesOfEverything = 3;
+  FrameTimer timer(program);
+  std::vector<std::size_t> own_row(timer.accounts());
+  std::iota(own_row.begin(), own_row.end(), 0);
+  std::vector<double> node_us(program->nodes.size());
+  const auto measure = [&](const Plan& plan, int count) {
+    const std::vector<double> ms = timer.median_ms(plan, count, own_row, own_row.size());
+    std::vector<std::uint32_t> sharers(ms.size());
+    for (const auto node : plan.nodes) ++sharers[timer.account_of(node)];
+    for (const auto node : plan.nodes) {
+      const std::size_t account = timer.account_of(node);
+      node_us[program->graph_node[node]] = 1000 * ms[account] / sharers[account];
+    }
+  };
+  measure(timer.everything(), kFramesOfEverything);
+  measure(timer.playback(), frames);
+  return node_us;
 }
 
 }  // namespace rigscale

@@ -1,4 +1,4 @@
-// Measures where a frame's time goes, by node type.
+// Measures where a frame's time goes, by node type or by node.
 #pragma once
 
 #include <cstdint>
@@ -21,5 +21,10 @@ struct TypeTime {
 // each batch and each deformer's share of each tile. The clock's own cost is taken out. The
 // costliest type comes first.
 std::vector<TypeTime> time_by_type(const std::shared_ptr<const Program>& program, int frames);
+
+// The same measurement in microseconds for each node, by its id in the graph. Light nodes run in
+// batches, so those of one type and mode share their time equally. Nodes that playback skips are
+// timed in frames that run everything, and those that no output needs get 0.
+std::vector<double> time_by_node(const std::shared_ptr<const Program>& program, int frames);
 
 }  // namespace rigscale

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,5 +25,14 @@ struct StandIn {
 
 // Inputs and output are scalars. The output depends on every input, so a missed edge shows in it.
 Ref add_stand_in(Graph& graph, std::string name, std::vector<Ref> inputs, const StandIn& work);
+
+// For stand-ins that go by a studio's own type name, which Safety::per_type locks by. Give the type
+// to Graph::keep.
+std::shared_ptr<const NodeType> make_stand_in_type(std::string name, bool reads_time,
+                                                   Safety safety);
+// A node without a name or inputs. `type` decides the safety, and whether it is static.
+NodeSpec stand_in_spec(const NodeType& type, const StandIn& work);
+// The reverse, for a node of Category::stand_in.
+StandIn stand_in_of(const NodeView& node);
 
 }  // namespace rigscale

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include "engine/plugins/plugin_type.h"
 #include "rigs/import/limits.h"
 #include "rigs/load.h"
 
@@ -16,6 +18,7 @@ struct ImportJob {
   const LoadOptions& options;
   MemoryBudget& memory;
   std::vector<std::filesystem::path>& files;  // the importer adds those that the file refers to
+  std::span<const PluginType> plugins = {};
 };
 
 struct Importer {

@@ -5,11 +5,13 @@
 
 #include "rigs/import/gltf/gltf.h"
 #include "rigs/import/importer.h"
+#include "rigs/import/native/native.h"
 
 namespace rigscale {
 namespace {
 
 constexpr std::array kImporters{
+    Importer{"a native rig (.rig, .rig.json)", is_native, import_native},
     Importer{"glTF 2.0 (.gltf, .glb, .vrm)", is_gltf, import_gltf},
 };
 

@@ -12,6 +12,8 @@ namespace {
 
 using nlohmann::json;
 
+constexpr double kBytesPerValue = 80;
+
 // Puts the steps from `from` to `target` in front of `path`.
 bool find_path(const json& from, const json* target, int depth_left, std::string& path) {
   if (&from == target) return true;
@@ -36,7 +38,6 @@ std::string describe(const json& value) {
 
 // An upper bound, which a large base64 string does not inflate.
 double parsed_bytes(std::string_view text) {
-  constexpr double kBytesPerValue = 80;
   const auto values = std::ranges::count_if(
       text, [](char letter) { return letter == ',' || letter == '{' || letter == '['; });
   return 2.0 * text.size() + values * kBytesPerValue;
@@ -57,6 +58,102 @@ double parsed_bytes(std::string_view text) {
   }
   throw BadFile(fmt::format("the JSON has a syntax error at {}.", place));
 }
+
+// Builds a document from the parser's events, but hands over the items of some top-level lists. An
+// item comes as the only member of an object, under its place, so that its fields can name theirs.
+class StreamingBuilder final : public nlohmann::json_sax<json> {
+ public:
+  using Reader = std::function<void(const json& holder)>;
+
+  StreamingBuilder(std::string_view text, MemoryBudget& memory, std::map<std::string, Reader> lists)
+      : text_(text), memory_(memory), lists_(std::move(lists)) {}
+
+  json parse() {
+    json::sax_parse(text_, this);
+    memory_.charge(values_ * kBytesPerValue, "the JSON");
+    return std::move(root_);
+  }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& value) override { return add(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(json::value_t::object); }
+  bool start_array(std::size_t /*size*/) override { return open(json::value_t::array); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& name) override {
+    const auto [member, added] = open_.back()->get_ref<json::object_t&>().emplace(name, nullptr);
+    if (!added) throw BadFile(fmt::format("{} has the key '{}' twice.", place(), name));
+    member_ = &member->second;
+    if (open_.size() == 1) list_ = lists_.find(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t /*at*/, const std::string& token,
+                   const json::exception& error) override {
+    if (const auto* syntax = dynamic_cast<const json::parse_error*>(&error))
+      reject_syntax(text_, *syntax);
+    throw BadFile(fmt::format("{} holds {:.40}, a number too large to be finite.", place(), token));
+  }
+
+ private:
+  bool between_items() const {
+    return open_.size() == 2 && list_ != lists_.end() && open_.back()->is_array();
+  }
+
+  // Of the innermost open object or list.
+  std::string place() const {
+    std::string path;
+    const json& from = holder_.is_null() ? root_ : holder_;
+    if (!open_.empty()) find_path(from, open_.back(), open_.size(), path);
+    return path.empty() ? "the document" : path.substr(path.starts_with('.') ? 1 : 0);
+  }
+
+  json& next_value() {
+    constexpr std::size_t kValuesPerCheck = 1 << 12;
+    if (between_items()) values_before_item_ = values_;
+    if (++values_ % kValuesPerCheck == 0) memory_.require(values_ * kBytesPerValue, "the JSON");
+    if (open_.empty()) return root_;
+    if (between_items()) return holder_[fmt::format("{}[{}]", list_->first, items_++)];
+    if (open_.size() == 1) items_ = 0;
+    return open_.back()->is_array() ? open_.back()->emplace_back() : *member_;
+  }
+
+  bool finish_value() {
+    if (!between_items()) return true;
+    list_->second(holder_);
+    holder_ = nullptr;
+    values_ = values_before_item_;
+    return true;
+  }
+
+  bool add(json value) {
+    next_value() = std::move(value);
+    return finish_value();
+  }
+  bool open(json::value_t kind) {
+    open_.push_back(&(next_value() = kind));
+    return true;
+  }
+  bool close() {
+    open_.pop_back();
+    return finish_value();
+  }
+
+  std::string_view text_;
+  MemoryBudget& memory_;
+  std::map<std::string, Reader> lists_;
+  std::map<std::string, Reader>::iterator list_ = lists_.end();  // of the current top-level key
+  json root_, holder_;
+  std::vector<json*> open_;
+  json* member_ = nullptr;  // of the last key
+  std::size_t items_ = 0, values_ = 0, values_before_item_ = 0;
+};
 
 }  // namespace
 
@@ -187,6 +284,18 @@ JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory) {
   }
 }
 
+JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory,
+                           const std::map<std::string, ItemReader>& lists) {
+  reject_deep_nesting(text);
+  std::map<std::string, StreamingBuilder::Reader> readers;
+  for (const auto& list : lists) {
+    readers[list.first] = [&list](const json& holder) {
+      list.second({&holder, &holder.front(), "", &holder.front()});
+    };
+  }
+  json_ = std::make_shared<const json>(StreamingBuilder(text, memory, std::move(readers)).parse());
+}
+
 Field JsonDocument::root() const { return {json_.get(), json_.get(), "", json_.get()}; }
 
 void reject_deep_nesting(std::string_view json) {
@@ -206,6 +315,19 @@ void reject_deep_nesting(std::string_view json) {
                                 std::ranges::count(json.substr(0, at), '\n') + 1));
     }
   }
+}
+
+std::string valid_utf8(std::string_view text) {
+  const bool ascii = std::ranges::all_of(text, [](char letter) { return (letter & 0x80) == 0; });
+  return ascii ? std::string(text) : json::parse(json_string(text)).get<std::string>();
+}
+
+std::string json_string(std::string_view text) {
+  const auto plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(text, plain)) return fmt::format("\"{}\"", text);
+  return json(text).dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 }  // namespace rigscale

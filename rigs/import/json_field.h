@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -66,6 +68,13 @@ class JsonDocument {
   // Accepts a byte-order mark, and nesting of any depth.
   JsonDocument(std::string_view text, MemoryBudget& memory);
 
+  // For a file too large to hold whole. The items of the top-level `lists` go to their readers as
+  // they are parsed, each valid only during the call, and the document keeps those lists empty.
+  // Refuses deep nesting, and an object that has a key twice.
+  using ItemReader = std::function<void(const Field& item)>;
+  JsonDocument(std::string_view text, MemoryBudget& memory,
+               const std::map<std::string, ItemReader>& lists);
+
   Field root() const;
 
  private:
@@ -74,5 +83,10 @@ class JsonDocument {
 
 // For formats that never nest deeply. Throws BadFile, with the line, past 64 levels.
 void reject_deep_nesting(std::string_view json);
+
+// With U+FFFD for any bytes that are not UTF-8.
+std::string valid_utf8(std::string_view text);
+// The same, escaped and in quotes.
+std::string json_string(std::string_view text);
 
 }  // namespace rigscale

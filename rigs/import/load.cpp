@@ -91,15 +91,33 @@ void naming_errors(const Part& part, const Work& work) {
   }
 }
 
-Rig import_file(const std::string& path, const LoadOptions& options, MemoryBudget& memory,
-                std::vector<std::filesystem::path>& files) {
+Rig import_file(const std::string& path, const LoadOptions& options, const PluginTypes& plugins,
+                MemoryBudget& memory, std::vector<std::filesystem::path>& files) {
   files.emplace_back(path);
   const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
-  Rig rig = importer_for(bytes).import({path, bytes, options, memory, files});
+  Rig rig = importer_for(bytes).import({path, bytes, options, memory, files, plugins});
   rig.name = path;
   // Presets are valid by construction, and checking one twice would add to its load time.
   validate(rig.graph);
   return rig;
+}
+
+// A rig that places plug-in nodes itself is left as it is.
+void add_plugin_nodes(Rig& rig, const PluginTypes& plugins) {
+  const auto is_used = [&](const PluginType& plugin) {
+    const auto& types = rig.graph.kept_types();
+    return std::ranges::find(types, plugin.type) != types.end();
+  };
+  if (std::ranges::none_of(plugins, is_used)) {
+    for (std::string& note : splice_plugins(rig.graph, plugins)) {
+      rig.warnings.push_back(std::move(note));
+    }
+    return;
+  }
+  for (const PluginType& plugin : plugins) {
+    if (is_used(plugin)) continue;
+    rig.warnings.push_back(fmt::format("no node has the plug-in type '{}'.", plugin.type->name));
+  }
 }
 
 // Meshes between deformers are left out, since the compiler may fuse them away.
@@ -134,11 +152,9 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
   LoadedRigs loaded{.files = {options.plugins.begin(), options.plugins.end()}};
   for (const Part& part : parts) {
     naming_errors(part, [&] {
-      Rig rig = part.is_file ? import_file(part.text, options, memory, loaded.files)
+      Rig rig = part.is_file ? import_file(part.text, options, plugins, memory, loaded.files)
                              : build_preset(part.text, options.resolution);
-      for (std::string& note : splice_plugins(rig.graph, plugins)) {
-        rig.warnings.push_back(std::move(note));
-      }
+      add_plugin_nodes(rig, plugins);
       if (options.characters > 1) {
         memory.charge((options.characters - 1) * least_character_bytes(rig.graph),
                       fmt::format("{} characters", options.characters));

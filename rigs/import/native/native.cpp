@@ -1,0 +1,252 @@
+#include "rigs/import/native/native.h"
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <optional>
+
+#include "rigs/import/input_file.h"
+#include "rigs/import/native/checks.h"
+#include "rigs/import/native/fields.h"
+#include "rigs/import/native/graph_reader.h"
+#include "rigs/suggest.h"
+
+namespace rigscale {
+namespace native {
+namespace {
+
+// A take is the rig under one motion. The document itself is the main one, and "takes" has others.
+struct Take {
+  Motion motion;
+  std::string animation;
+};
+
+Take read_take(const Field& take, bool moves) {
+  const Field motion = take["motion"];
+  return {motion  ? static_cast<Motion>(choice_of(motion, kMotionNames, "a kind of motion"))
+          : moves ? Motion::animation
+                  : Motion::none,
+          std::string(take["animation"].text_or(""))};
+}
+
+std::vector<std::string> read_texts(const Field& list) {
+  std::vector<std::string> texts;
+  for (const Field& item : list.items()) texts.emplace_back(item.text());
+  return texts;
+}
+
+void check_header(const Field& root) {
+  if (root["format"].text() != "rigscale-rig") root["format"].reject("must be \"rigscale-rig\".");
+  const std::uint64_t version = root["version"].whole();
+  if (version > kVersion) {
+    throw BadFile(fmt::format("the file's version is {}, which is newer than this rigscale's {}.",
+                              version, kVersion),
+                  "Use a newer rigscale.");
+  }
+  if (version == 0) root["version"].reject("is 0, but the first is 1.");
+  check_keys(root, {"$schema", "format", "version", "binary", "arrays", "animations", "takes",
+                    "work", "warnings", "motion", "animation", "start_s", "end_s", "controls",
+                    "drag_control", "nodes", "outputs"});
+}
+
+// The name of the animation that the options ask for, or "" for the rest pose. Nothing means the
+// main take.
+std::optional<std::string> wanted_animation(const std::vector<std::string>& names,
+                                            const LoadOptions& options) {
+  const std::string& typed = options.animation;
+  if (typed.empty()) {
+    if (options.default_motion == DefaultMotion::playback) return std::nullopt;
+    return options.default_motion == DefaultMotion::first && !names.empty() ? names[0] : "";
+  }
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (typed == std::to_string(index)) return names[index];
+  }
+  if (typed == "0") return std::nullopt;
+  return typed == "none" && std::ranges::find(names, typed) == names.end() ? "" : typed;
+}
+
+// The place in `takes` of the one to load; the first is the main take.
+std::size_t choose_take(const std::vector<Take>& takes, const std::vector<std::string>& names,
+                        const LoadOptions& options) {
+  const std::optional<std::string> wanted = wanted_animation(names, options);
+  if (!wanted) return 0;
+  std::vector<std::string> held;
+  for (std::size_t index = 0; index < takes.size(); ++index) {
+    const Take& take = takes[index];
+    const bool rest = take.motion == Motion::none;
+    if (wanted->empty() ? rest : take.animation == *wanted) return index;
+    if (rest || !take.animation.empty()) held.push_back(rest ? "none" : take.animation);
+  }
+  if (options.animation.empty()) return 0;
+  throw BadFile(fmt::format("the file does not hold the animation '{}'.", options.animation),
+                held.empty() ? "Leave --animation out." : suggest(options.animation, held));
+}
+
+std::string read_companion(const Field& field, const ImportJob& job) {
+  const std::filesystem::path name = field.text();
+  if (name.is_absolute() || std::find(name.begin(), name.end(), "..") != name.end()) {
+    throw BadFile(fmt::format("binary is '{}', which is outside the rig's folder.", field.text()),
+                  "Put that file beside the rig, and give only its name.");
+  }
+  // The data lies beside the file itself, not beside a link to it.
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(job.path, error);
+  job.files.push_back((error ? job.path : real).parent_path() / name);
+  return read_bytes(job.files.back(), fmt::format("its binary data '{}'", field.text()),
+                    job.memory);
+}
+
+Work read_work(const Field& field) {
+  check_keys(field, {"source", "assumed_share", "apportioned_share", "cycles_broken", "cost_names",
+                     "cost_names_matched"});
+  const auto share_of = [](const Field& share) {
+    const double value = share ? share.precise_number() : 0;
+    if (value < 0 || value > 1) share.reject("must be from 0 to 1.");
+    return value;
+  };
+  const auto count_of = [](const Field& count) { return count ? read_index(count) : 0; };
+  return {.source = std::string(field["source"].text_or("native rig")),
+          .assumed_share = share_of(field["assumed_share"]),
+          .apportioned_share = share_of(field["apportioned_share"]),
+          .cycles_broken = count_of(field["cycles_broken"]),
+          .cost_names = count_of(field["cost_names"]),
+          .cost_names_matched = count_of(field["cost_names_matched"])};
+}
+
+// Fills in all of a rig that differs between takes, other than its graph.
+void read_playback(const Field& take, Rig& rig) {
+  const Graph& graph = rig.graph;
+  if (graph.outputs().empty()) take["outputs"].reject("must name at least one node.");
+  bool moves = false;
+  for (NodeId id = 0; id < graph.node_count(); ++id) moves |= graph.node(id).type().reads_time;
+  const Take motion = read_take(take, moves);
+  rig.motion = motion.motion;
+  rig.animation = motion.animation;
+  rig.warnings = read_texts(take["warnings"]);
+
+  if (moves && !take["end_s"]) {
+    throw BadFile(fmt::format("{} is missing, but the rig is animated.", take["end_s"].place()),
+                  "Give the time in seconds at which playback starts over.");
+  }
+  rig.start_s = take["start_s"] ? take["start_s"].number() : 0;
+  rig.end_s = take["end_s"] ? take["end_s"].number() : rig.start_s;
+  if (rig.end_s < rig.start_s) take["end_s"].reject("is before start_s.");
+
+  const std::vector<std::string> controls = read_texts(take["controls"]);
+  const Field drag = take["drag_control"];
+  rig.drag_control = drag.text_or(controls.empty() ? std::string_view() : controls[0]);
+  if (!rig.drag_control.empty() && drag) choice_of(drag, controls, "one of the controls");
+}
+
+class Reader {
+ public:
+  explicit Reader(const ImportJob& job)
+      : job_(job),
+        json_(job.bytes.substr(0, job.bytes.find('\0'))),
+        chunk_(job.bytes.substr(std::min(json_.size() + 1, job.bytes.size()))) {}
+
+  Rig read() {
+    std::optional<GraphReader> graph(std::in_place, job_.plugins, arrays_, job_.memory);
+    std::vector<Take> takes(1);
+    const auto add_node = [&](const Field& node) { graph->add_node(node); };
+    const auto add_output = [&](const Field& output) { graph->add_output(output); };
+    const auto note_take = [&](const Field& take) { takes.push_back(read_take(take, true)); };
+    const JsonDocument document(json_, job_.memory,
+                                {{"nodes", patient(add_node)},
+                                 {"outputs", patient(add_output)},
+                                 {"takes", patient(note_take)}});
+    const Field root = document.root();
+    check_header(root);
+    if (fault_) std::rethrow_exception(fault_);
+    for (const char* list : {"nodes", "outputs", "takes"}) root[list].size();
+
+    Rig rig{.animations = read_texts(root["animations"]), .work = read_work(root["work"])};
+    takes[0] = read_take(root, static_cast<bool>(root["end_s"]));
+    const std::size_t chosen = choose_take(takes, rig.animations, job_.options);
+    if (chosen == 0) {
+      finish(*graph, root, root, rig);
+    } else {
+      arrays_ = {};
+      graph.emplace(job_.plugins, arrays_, job_.memory);
+      read_other_take(chosen - 1, *graph, root, rig);
+    }
+    return rig;
+  }
+
+ private:
+  // Holds a fault back, since the real cause may be a newer version, stated further on.
+  JsonDocument::ItemReader patient(const JsonDocument::ItemReader& read_item) {
+    return [this, read_item](const Field& item) {
+      try {
+        if (!fault_) read_item(item);
+      } catch (const BadFile&) {
+        fault_ = std::current_exception();
+      }
+    };
+  }
+
+  void read_other_take(std::size_t wanted, GraphReader& graph, const Field& root, Rig& rig) {
+    std::size_t index = 0;
+    const auto read_if_wanted = [&](const Field& take) {
+      if (index++ != wanted) return;
+      check_keys(take, {"warnings", "motion", "animation", "start_s", "end_s", "controls",
+                        "drag_control", "nodes", "outputs"});
+      for (const Field& node : take["nodes"].items()) graph.add_node(node);
+      for (const Field& output : take["outputs"].items()) graph.add_output(output);
+      finish(graph, take, root, rig);
+    };
+    const auto skip = [](const Field&) {};
+    const JsonDocument again(json_, job_.memory,
+                             {{"nodes", skip}, {"outputs", skip}, {"takes", read_if_wanted}});
+  }
+
+  void finish(GraphReader& graph, const Field& take, const Field& root, Rig& rig) {
+    if (const Field companion = root["binary"]) {
+      arrays_.fill(root["arrays"], read_companion(companion, job_), job_.memory);
+    } else {
+      arrays_.fill(root["arrays"], chunk_, job_.memory);
+    }
+    rig.graph = graph.finish(take["controls"]);
+    charge_evaluation(rig.graph, job_.memory);
+    check_topology(rig.graph);
+    read_playback(take, rig);
+  }
+
+  const ImportJob& job_;
+  std::string_view json_, chunk_;
+  ArrayStore arrays_;
+  std::exception_ptr fault_;
+};
+
+}  // namespace
+}  // namespace native
+
+bool is_native(std::string_view bytes) {
+  constexpr std::string_view kSpace = " \t\r\n", kValue = "\"rigscale-rig\"";
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  const std::size_t first = bytes.find_first_not_of(kSpace);
+  if (first == bytes.npos || bytes[first] != '{') return false;
+  for (auto at = bytes.find(kValue); at != bytes.npos; at = bytes.find(kValue, at + 1)) {
+    const std::size_t key_end = bytes.find_last_not_of(": \t\r\n", at - 1) + 1;
+    if (bytes.substr(0, key_end).ends_with("\"format\"")) return true;
+  }
+  return false;
+}
+
+Rig import_native(const ImportJob& job) {
+  if (job.options.resolution != 1) {
+    throw BadFile("--resolution cannot change the meshes of a native rig.",
+                  "Give it to `rigscale convert` when you make the file.");
+  }
+  try {
+    return native::Reader(job).read();
+  } catch (const BadFile& error) {
+    // These files are written by people and their scripts, so "export it again" is no help.
+    const std::string_view message = error.what();
+    const std::size_t remedy = message.rfind('\n');
+    if (message.substr(remedy) != BadFile("").what()) throw;
+    throw BadFile(std::string(message.substr(0, remedy)), std::string(native::kRemedy));
+  }
+}
+
+}  // namespace rigscale

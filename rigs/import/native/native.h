@@ -1,0 +1,27 @@
+// The native rig format, "rigscale-rig" (docs/native-format.md): a graph node for node, as JSON.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "rigs/import/importer.h"
+
+namespace rigscale {
+
+bool is_native(std::string_view bytes);
+
+// Looks plug-in types up in ImportJob::plugins; a file cannot make a library load.
+Rig import_native(const ImportJob& job);
+
+namespace native {
+
+inline constexpr std::uint64_t kVersion = 1;
+inline constexpr std::string_view kRemedy = "Correct the file; docs/native-format.md describes it.";
+
+// By Safety, and by Motion.
+inline constexpr std::array<std::string_view, 3> kSafetyNames{"safe", "per-type", "exclusive"};
+inline constexpr std::array<std::string_view, 5> kMotionNames{"none", "animation", "seeded",
+                                                              "preset", "replayed"};
+
+}  // namespace native
+}  // namespace rigscale
