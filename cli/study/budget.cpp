@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/study/child/frame_loop.h"
+#include "cli/study/hardware.h"
 
 namespace rigscale::cli {
 namespace {
@@ -104,7 +105,7 @@ std::vector<std::size_t> next_round(const Study& study) {
 
 double remaining_seconds(const Study& study) {
   const std::vector<bool> unsettled = unsettled_rigs(study);
-  double required_s = 0, useful_s = 0;
+  double required_s = ceiling_seconds(study), useful_s = 0;
   for (const Point& point : study.points) {
     if (!open(point)) continue;
     const auto seconds_to_reach = [&](std::size_t runs) {

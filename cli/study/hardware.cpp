@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -16,8 +17,15 @@
 namespace rigscale::cli {
 namespace {
 
-constexpr std::chrono::milliseconds kCeilingTimePerKernel(30);
+constexpr std::chrono::milliseconds kCeilingTimePerKernel(50);
 const char* const kLeftOut = "left out by --counters basic";
+
+// Points that agree in these share one measurement.
+using CeilingKey = std::tuple<std::vector<probes::CpuId>, bool, int, std::string>;
+
+CeilingKey ceiling_key(const Point& point) {
+  return {point.cpus, point.pinned, point.threads(), point.settings.at("numa")};
+}
 
 }  // namespace
 
@@ -61,7 +69,7 @@ CounterPlan Hardware::counter_plan(const Point& point) const {
   return plan;
 }
 
-probes::Maybe<double> Hardware::measure_ceiling(const Study& study, Point point) {
+probes::Maybe<probes::Bandwidth> Hardware::measure_ceiling(const Study& study, Point point) {
   if (basic_counters_) return Unavailable{kLeftOut};
   // With SMT off as found, some of the point's CPUs exist only while it is switched on.
   Launch launch{study.spec, study.machine, *this};
@@ -71,22 +79,29 @@ probes::Maybe<double> Hardware::measure_ceiling(const Study& study, Point point)
   const auto memory = plan_memory(point.topology, point.settings, {point.cpus, point.pinned});
   if (!memory) return memory.unavailable();
   const int threads = std::min(point.threads(), static_cast<int>(point.cpus.size()));
-  const auto bandwidth = probes::measure_bandwidth(point.topology, memory->placement, threads,
-                                                   memory->policy, kCeilingTimePerKernel);
-  if (!bandwidth) return bandwidth.unavailable();
-  return bandwidth->ceiling_gb_s();
+  return probes::measure_bandwidth(point.topology, memory->placement, threads, memory->policy,
+                                   kCeilingTimePerKernel);
 }
 
 void Hardware::finish(Study& study) {
-  using Key = std::tuple<std::vector<probes::CpuId>, bool, int, std::string>;
-  std::map<Key, probes::Maybe<double>> ceilings;
+  std::map<CeilingKey, probes::Maybe<probes::Bandwidth>> ceilings;
   for (Point& point : study.points) {
     if (point.runs.empty() || interrupted()) continue;
-    const Key key{point.cpus, point.pinned, point.threads(), point.settings.at("numa")};
+    const CeilingKey key = ceiling_key(point);
     if (!ceilings.contains(key)) ceilings.emplace(key, measure_ceiling(study, point));
-    point.ceiling_gb_s = ceilings.at(key);
+    point.ceiling = ceilings.at(key);
   }
   require_restored();
+}
+
+double ceiling_seconds(const Study& study) {
+  constexpr double kSecondsEach = 0.4;
+  if (study.spec.basic_counters) return 0;
+  std::set<CeilingKey> keys;
+  for (const Point& point : study.points) {
+    if (point.status != Status::kSkipped) keys.insert(ceiling_key(point));
+  }
+  return kSecondsEach * static_cast<double>(keys.size());
 }
 
 Outcome check_may_change(const SweepSpec& spec, const Machine& machine,

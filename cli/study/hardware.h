@@ -31,7 +31,7 @@ class Hardware {
   void finish(Study& study);
 
  private:
-  probes::Maybe<double> measure_ceiling(const Study& study, Point point);
+  probes::Maybe<probes::Bandwidth> measure_ceiling(const Study& study, Point point);
 
   probes::Sysroot sysroot_;
   bool basic_counters_;
@@ -39,6 +39,9 @@ class Hardware {
   std::unique_ptr<probes::SystemChanges> changes_;
   std::string undo_failure_;
 };
+
+// Roughly how long Hardware::finish takes.
+double ceiling_seconds(const Study& study);
 
 // What a plan needs before it may change `files`: the user's leave, and the right to write them.
 // `found` describes the present state, such as "turbo is on".

@@ -77,8 +77,12 @@ Json merge_bandwidth(const Point& point, const Json& counters) {
   } else {
     bandwidth["reason"] = "it cannot be measured here, and the rig's nodes declare no bytes";
   }
-  bandwidth["ceiling_gb_s"] = point.ceiling_gb_s ? Json(*point.ceiling_gb_s) : Json();
-  bandwidth["ceiling_reason"] = point.ceiling_gb_s ? Json() : Json(point.ceiling_gb_s.reason());
+  bandwidth["ceiling_gb_s"] = nullptr;
+  bandwidth["ceiling_reason"] = point.ceiling ? Json() : Json(point.ceiling.reason());
+  if (point.ceiling) {
+    bandwidth["ceiling_gb_s"] = measured.is_number() ? point.ceiling->traffic_ceiling_gb_s()
+                                                     : point.ceiling->touched_ceiling_gb_s();
+  }
   return bandwidth;
 }
 

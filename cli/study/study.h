@@ -9,7 +9,7 @@
 
 #include "cli/study/protocol.h"
 #include "cli/study/settings.h"
-#include "probes/system/maybe.h"
+#include "probes/memory/bandwidth.h"
 #include "probes/topology/host.h"
 #include "probes/topology/topology.h"
 #include "reports/result/result.h"
@@ -61,7 +61,8 @@ struct Point {
   bool pinned = false;
   std::string smt_method = "as-found";       // or "kernel" or "placement"
   std::vector<probes::NodeId> memory_nodes;  // where its pages should land; empty if anywhere
-  probes::Maybe<double> ceiling_gb_s = probes::Unavailable{"it is measured when the sweep ends"};
+  probes::Maybe<probes::Bandwidth> ceiling =
+      probes::Unavailable{"it is measured when the sweep ends"};
 
   std::size_t description = 0;  // index into Study::rigs
   std::string workload;

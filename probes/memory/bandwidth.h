@@ -18,7 +18,10 @@ struct Bandwidth {
   double update_gb_s = 0;  // a[i] *= s: 16 bytes
   uint64_t working_set_bytes = 0;
 
-  double ceiling_gb_s() const { return std::max({read_gb_s, triad_gb_s, update_gb_s}); }
+  // The ceiling for a count of the bytes touched. The first two loops touch each byte once.
+  double touched_ceiling_gb_s() const { return std::max(read_gb_s, triad_gb_s); }
+  // The ceiling for traffic at the memory controllers, where a changed byte passes twice.
+  double traffic_ceiling_gb_s() const { return std::max(touched_ceiling_gb_s(), update_gb_s); }
 };
 
 // Each figure is the median of the passes that fit in `time_per_kernel`, and of three at least.

@@ -44,6 +44,10 @@ Outcome write_and_verify(const Sysroot& root, const std::string& path, const std
     return Unavailable{fmt::format("writing {} to {} was refused ({}). {}", value, path,
                                    std::strerror(error), remedy_for(error))};
   }
+  // Frequency limits are applied by a kernel worker, a moment after the write.
+  for (int attempt = 0; attempt < 10 && root.read(path) != value; ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
   const std::string found = root.read(path).value_or("");
   if (found != value) {
     return Unavailable{fmt::format(

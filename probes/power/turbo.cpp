@@ -22,10 +22,21 @@ Outcome set_intel_turbo(SystemChanges& changes, bool on) {
   return changes.set({kNoTurbo}, on ? "0" : "1");
 }
 
+// The limits that someone has set below a policy's top clock.
+std::vector<std::string> lowered_limits(const Sysroot& root) {
+  std::vector<std::string> files = policy_files(root, "scaling_max_freq");
+  std::erase_if(files, [&](const std::string& file) {
+    return root.read(file) == root.read(file.substr(0, file.rfind('/')) + "/cpuinfo_max_freq");
+  });
+  return files;
+}
+
 // The global switch overwrites every policy's own, and while it is off they refuse writes.
 Outcome set_boost(SystemChanges& changes, bool on) {
   const std::string value = on ? "1" : "0";
   const std::vector<std::string> local = policy_files(changes.root(), "boost");
+  // cppc_cpufreq and amd-pstate reset the limit to the new top clock.
+  if (Outcome saved = changes.remember(lowered_limits(changes.root())); !saved) return saved;
   if (changes.root().exists(kGlobalBoost)) {
     if (Outcome saved = changes.remember(local); !saved) return saved;
     if (Outcome written = changes.set({kGlobalBoost}, value); !written) return written;

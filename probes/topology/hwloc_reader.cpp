@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <hwloc.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +12,7 @@
 #include <stdexcept>
 
 #include "probes/affinity/pinning.h"
+#include "probes/system/helper_process.h"
 #include "probes/system/text.h"
 #include "probes/topology/topology.h"
 #include "probes/topology/xml_text.h"
@@ -24,6 +26,8 @@ using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 // Processors with "favoured" cores give each a top speed of its own, a few percent apart, and
 // hwloc calls each a kind. Real efficiency cores are at least this much slower.
 constexpr double kDistinctKindGap = 0.15;
+
+constexpr std::chrono::seconds kLongestLoad(30);
 
 // Sets a variable, or with null removes it, for a scope. hwloc takes some options no other way.
 class ScopedVariable {
@@ -190,6 +194,21 @@ Topology read_topology(hwloc_topology_t hwloc) {
   return topology;
 }
 
+// hwloc crashes on some damaged descriptions, so each is first tried in a process of its own.
+std::optional<Topology> load_untrusted(const std::function<bool(hwloc_topology_t)>& prepare) {
+  const auto load = [&]() -> std::optional<Topology> {
+    const Hwloc hwloc = new_hwloc();
+    if (!prepare(hwloc.get()) || hwloc_topology_load(hwloc.get()) != 0) return std::nullopt;
+    return read_topology(hwloc.get());
+  };
+  HelperProcess trial([&](LineChannel& parent) {
+    ::prctl(PR_SET_DUMPABLE, 0);
+    const std::optional<Topology> topology = load();
+    if (topology && !topology->cpus.empty() && !topology->nodes.empty()) parent.send("loaded");
+  });
+  return trial.channel().receive(kLongestLoad) ? load() : std::nullopt;
+}
+
 }  // namespace
 
 Topology live_topology() {
@@ -209,12 +228,11 @@ Topology live_topology() {
 Topology topology_from_xml(const std::filesystem::path& file) {
   const std::string xml = read_topology_xml(file);
   const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
-  const Hwloc hwloc = new_hwloc();
-  if (hwloc_topology_set_xmlbuffer(hwloc.get(), xml.c_str(), static_cast<int>(xml.size()) + 1) ||
-      hwloc_topology_load(hwloc.get())) {
-    throw std::invalid_argument(unreadable_xml_message(file, xml));
-  }
-  return read_topology(hwloc.get());
+  const std::optional<Topology> topology = load_untrusted([&](hwloc_topology_t hwloc) {
+    return hwloc_topology_set_xmlbuffer(hwloc, xml.c_str(), static_cast<int>(xml.size()) + 1) == 0;
+  });
+  if (!topology) throw std::invalid_argument(unreadable_xml_message(file, xml));
+  return *topology;
 }
 
 Topology topology_from_sysroot(const Sysroot& root) {
@@ -229,14 +247,15 @@ Topology topology_from_sysroot(const Sysroot& root) {
   const ScopedVariable files_only("HWLOC_COMPONENTS", "linux,stop");
   const ScopedVariable elsewhere("HWLOC_THISSYSTEM", nullptr);
   const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
-  const Hwloc hwloc = new_hwloc();
-  if (!describes_cpus || hwloc_topology_load(hwloc.get()) != 0) {
+  const std::optional<Topology> topology =
+      load_untrusted([&](hwloc_topology_t) { return describes_cpus; });
+  if (!topology) {
     throw std::invalid_argument(fmt::format(
         "--sysroot {}: no topology can be read from sys/devices/system/cpu/cpu*/topology. Capture "
         "the machine again with hwloc-gather-topology.",
         root.folder().string()));
   }
-  return read_topology(hwloc.get());
+  return *topology;
 }
 
 }  // namespace rigscale::probes

@@ -68,8 +68,8 @@ struct Topology {
 // This machine, narrowed to what the process's cpuset and the calling thread's affinity allow.
 Topology live_topology();
 
-// These throw std::invalid_argument if the description cannot be read. The second sets environment
-// variables for hwloc while it runs: call it while the process has one thread.
+// These throw std::invalid_argument if the description cannot be read. They fork, and set
+// environment variables for hwloc while they run: call them while the process has one thread.
 Topology topology_from_xml(const std::filesystem::path& file);
 Topology topology_from_sysroot(const Sysroot& root);
 

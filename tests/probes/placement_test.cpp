@@ -124,6 +124,11 @@ TEST(Topology, UnreadableXmlNamesTheCause) {
   refusal("<topology version=\"2.0\"><object", "truncated");
   refusal("<topology version=\"3.0\">\n</topology>", "--export-xml-flags v2");
   refusal("<topology version=\"2.0\">\n<x/></topology>", "damaged");
+  refusal(
+      "<topology version=\"2.0\">\n<object type=\"Machine\" cpuset=\"0x1\" nodeset=\"0x1\">\n"
+      "<object type=\"NUMANode\" os_index=\"0\" cpuset=\"0x1\" "
+      "nodeset=\"0x1\"/>\n</object></topology>",
+      "damaged");
 }
 
 TEST(Placement, FollowsTheMachineAndNotItsNumbering) {

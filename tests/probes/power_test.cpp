@@ -33,7 +33,7 @@ Outcome enter(SystemChanges& changes, PowerMode mode) {
 
 std::string policy(int number) { return "cpufreq/policy" + std::to_string(number) + "/"; }
 
-// As in the kernel's amd-pstate.rst: four CPUs, active mode, and boost switched off for one.
+// As in the kernel's amd-pstate.rst: four CPUs, active mode, one capped and one with boost off.
 void build_amd_pstate(FakeMachine& machine) {
   machine.put("amd_pstate/status", "active");
   machine.put("cpufreq/boost", "1");
@@ -44,6 +44,8 @@ void build_amd_pstate(FakeMachine& machine) {
     machine.put(policy(cpu) + "scaling_governor", "powersave");
     machine.put(policy(cpu) + kPreference, "balance_power");
     machine.put(policy(cpu) + "boost", cpu == 3 ? "0" : "1");
+    machine.put(policy(cpu) + "cpuinfo_max_freq", "4000000");
+    machine.put(policy(cpu) + "scaling_max_freq", cpu == 0 ? "2000000" : "4000000");
   }
 }
 
@@ -63,6 +65,7 @@ void act_as_pstate_driver(FakeMachine& machine) {
     }
     if (name == "cpufreq/boost") {
       for (int cpu = 0; cpu < 4; ++cpu) machine.put(policy(cpu) + "boost", value);
+      machine.put(policy(0) + "scaling_max_freq", value == "1" ? "4000000" : "3000000");
     } else if (name.ends_with("boost") && machine.get("cpufreq/boost") == "0") {
       return EINVAL;
     }
