@@ -34,8 +34,17 @@ RIGSCALE_WIDE void stream_triad(double* a, const double* b, const double* c, dou
   auto* out = reinterpret_cast<Lanes*>(a);
   const auto* added = reinterpret_cast<const Lanes*>(b);
   const auto* scaled = reinterpret_cast<const Lanes*>(c);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count / kLanes; ++i) out[i] = added[i] + scale * scaled[i];
+  // Loads come before stores, which could otherwise hold them up.
+  for (size_t i = 0; i < count / kLanes; i += kStreamStep / kLanes) {
+    const Lanes first = added[i] + scale * scaled[i];
+    const Lanes second = added[i + 1] + scale * scaled[i + 1];
+    const Lanes third = added[i + 2] + scale * scaled[i + 2];
+    const Lanes fourth = added[i + 3] + scale * scaled[i + 3];
+    out[i] = first;
+    out[i + 1] = second;
+    out[i + 2] = third;
+    out[i + 3] = fourth;
+  }
 }
 
 RIGSCALE_WIDE void stream_update(double* a, double scale, size_t count) {
