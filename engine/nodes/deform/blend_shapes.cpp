@@ -36,6 +36,7 @@ class Deltas {
       const F weight = weights[run.layer];
       const float* x = layers_.values() + std::size_t{run.first} * 3 * kWidth<F>;
       for (std::uint32_t item = run.first; item < run.end; ++item, x += 3 * kWidth<F>) {
+        prefetch_triple<F>(x);
         const Vec3T<F> delta{load<F>(x), load<F>(x + kWidth<F>), load<F>(x + 2 * kWidth<F>)};
         float* place = triples + offsets[item];
         store_point(load_point<F>(place) + delta * weight, place);

@@ -41,6 +41,7 @@ class Normals final : public Kernel {
     const Shape source = source_;
     const PointWriter<F> writer(shape_);
     for (std::uint32_t vertex = first; vertex < end; vertex += kWidth<F>) {
+      prefetch_triple<F>(in + vertex_offset(source, vertex));
       const Vec3T<F> centre = load_point<F>(in + vertex_offset(source, vertex));
       auto ring = rings_.reader(in, vertex);
       const Vec3T<F> start = ring.next();

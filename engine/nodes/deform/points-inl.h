@@ -75,6 +75,23 @@ HWY_INLINE void store_point(const Vec3T<F>& point, float* x) {
   store(point.z, x + 2 * kBlockVertices);
 }
 
+// For a loop that walks an array: asks for the `kLines` cache lines a few pages on from `now`.
+// The hardware's own prefetch keeps up with scalar code, but not with vector code.
+template <class F, int kLines>
+HWY_INLINE void prefetch_ahead(const void* now) {
+  constexpr std::uintptr_t kDistance = 4096;
+  for (int line = 0; !kIsScalar<F> && line < kLines; ++line) {
+    // An integer, since the address may lie past the end of the array.
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(now) + kDistance + 64 * line;
+    hwy::Prefetch(reinterpret_cast<const char*>(address));
+  }
+}
+
+template <class F>
+HWY_INLINE void prefetch_triple(const float* x) {
+  prefetch_ahead<F, 3>(x);
+}
+
 // Writes a large output past the caches, which saves reading its lines in first. A small one is
 // stored as usual, so that the next node finds it in cache. So is any that is written in pieces of
 // less than a line by scalar code.
@@ -136,6 +153,8 @@ template <class F, class Function>
 HWY_INLINE void map_triples(const Tile& tile, Shape shape, std::size_t offset,
                             const Function& function) {
   for (std::uint32_t block = 0; block < tile.blocks; ++block, offset += block_floats(shape)) {
+    prefetch_triple<F>(tile.in + offset);
+    prefetch_triple<F>(tile.out + offset);
     for (std::size_t lane = 0; lane < kBlockVertices; lane += kWidth<F>) {
       store_point(function(load_point<F>(tile.in + offset + lane)), tile.out + offset + lane);
     }

@@ -15,6 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace rigscale::HWY_NAMESPACE {
 namespace {
 
+using Influence = VertexInfluences::Influence;
+
 template <class F>
 class MatrixBlend {
  public:
@@ -24,19 +26,38 @@ class MatrixBlend {
 
   MatrixBlend(const float* joint, F weight) {
     HWY_UNROLL(12)
-    for (int i = 0; i < 12; ++i) sum_.m[i / 4][i % 4] = F(joint[i]) * weight;
+    for (int i = 0; i < 12; ++i) sum_[i] = F(joint[i]) * weight;
   }
   void add(const float* joint, F weight) {
     HWY_UNROLL(12)
-    for (int i = 0; i < 12; ++i) sum_.m[i / 4][i % 4] = sum_.m[i / 4][i % 4] + F(joint[i]) * weight;
+    for (int i = 0; i < 12; ++i) sum_[i] = sum_[i] + F(joint[i]) * weight;
+  }
+  // The same sum for one vertex. With the loops this way round the compiler keeps whole rows in
+  // its baseline vector registers, which halves the reference's time.
+  template <class Count>
+  MatrixBlend(const float* palette, const Influence* own, Count count) {
+    for (std::size_t i = 0; i < 12; ++i) {
+      float entry = (palette + own[0].joint * kJointFloats)[i] * own[0].weight;
+      for (std::uint32_t k = 1; k < count; ++k) {
+        entry += (palette + own[k].joint * kJointFloats)[i] * own[k].weight;
+      }
+      sum_[i] = entry;
+    }
   }
   void finish() {}
 
-  Vec3T<F> point(const Vec3T<F>& rest) const { return transform_point(sum_, rest); }
-  Vec3T<F> normal(const Vec3T<F>& rest) const { return normalize(transform_vector(sum_, rest)); }
+  Vec3T<F> point(const Vec3T<F>& rest) const {
+    return turn(rest) + Vec3T<F>{sum_[3], sum_[7], sum_[11]};
+  }
+  Vec3T<F> normal(const Vec3T<F>& rest) const { return normalize(turn(rest)); }
 
  private:
-  AffineT<F> sum_;
+  Vec3T<F> turn(const Vec3T<F>& v) const {
+    const auto row = [&](int i) { return sum_[i] * v.x + sum_[i + 1] * v.y + sum_[i + 2] * v.z; };
+    return {row(0), row(4), row(8)};
+  }
+
+  std::array<F, 12> sum_;
 };
 
 template <class F>
@@ -62,6 +83,13 @@ class DualQuaternionBlend {
     weight = select(dot(real_, real) < F(0), -weight, weight);
     real_ = real_ + real * weight;
     dual_ = dual_ + splat(joint + 4) * weight;
+  }
+  template <class Count>
+  DualQuaternionBlend(const float* palette, const Influence* own, Count count)
+      : DualQuaternionBlend(palette + own[0].joint * kJointFloats, own[0].weight) {
+    for (std::uint32_t k = 1; k < count; ++k) {
+      add(palette + own[k].joint * kJointFloats, own[k].weight);
+    }
   }
   // Both formulas below are quadratic in the sum, so one division stands in for normalizing it.
   void finish() { scale_ = 1.0f / max(dot(real_, real_), F(kTiny)); }
@@ -95,13 +123,10 @@ HWY_INLINE void apply(Blend<F>& blend, const float* in, float* out) {
 
 // `count` is a number or, so that the loop over joints unrolls, an integral_constant.
 template <class Blend, bool kNormals, class Count>
-HWY_INLINE void skin_block(const VertexInfluences::Influence* own, Count count, std::uint32_t lanes,
+HWY_INLINE void skin_block(const Influence* own, Count count, std::uint32_t lanes,
                            const float* palette, const float* in, float* out) {
   for (std::uint32_t lane = 0; lane < lanes; ++lane, own += count) {
-    Blend blend(palette + own[0].joint * Blend::kJointFloats, own[0].weight);
-    for (std::uint32_t i = 1; i < count; ++i) {
-      blend.add(palette + own[i].joint * Blend::kJointFloats, own[i].weight);
-    }
+    Blend blend(palette, own, count);
     apply<kNormals>(blend, in + lane, out + lane);
   }
 }
@@ -143,6 +168,9 @@ HWY_FLATTEN void skin_tile(const BlockInfluences& skin, std::uint32_t /*vertices
   const BlockInfluences::Weights* weights = skin.weights.data();
   for (std::uint32_t block = 0; block < tile.blocks; ++block) {
     const std::size_t first = starts[block], end = starts[block + 1];
+    prefetch_ahead<Lanes, kNormals ? 6 : 3>(tile.in);
+    prefetch_ahead<Lanes, kNormals ? 6 : 3>(tile.out);
+    prefetch_ahead<Lanes, 2>(weights + first);
     for (std::size_t lane = 0; lane < kBlockVertices; lane += kLanes) {
       Blend blend(palette + joints[first] * Blend::kJointFloats,
                   load_weights(&weights[first][lane]));

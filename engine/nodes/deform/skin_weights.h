@@ -26,7 +26,7 @@ struct VertexInfluences {
   std::size_t bytes() const { return bytes_of(starts, influences); }
 
   std::vector<std::uint32_t> starts{0};  // of each block, in runs of kBlockVertices influences
-  std::vector<Influence> influences;
+  AlignedVector<Influence> influences;
 };
 
 // For vector code: every joint that moves a block, with its weight for each of the block's

@@ -38,6 +38,8 @@ class Wrap final : public Kernel {
                              std::uint32_t end) const {
     const float* coordinates = coordinates_.data();
     for (std::uint32_t vertex = first; vertex < end; vertex += kWidth<F>) {
+      prefetch_triple<F>(coordinates + bare_offset(vertex));
+      prefetch_triple<F>(out + bare_offset(vertex));
       auto corners = corners_.reader(driver, vertex);
       const Vec3T<F> origin = corners.next();
       const Vec3T<F> a = corners.next() - origin;

@@ -149,6 +149,7 @@ class Strands final : public Kernel {
     }
     float direction = -1;
     for (const Sample sample : samples_) {
+      prefetch_triple<F>(offsets);
       for (std::size_t lane = 0; lane < kBlockVertices; lane += kWidth<F>) {
         const Vec3T<F> position = place(bundle, sample, offsets, lane);
         writer.store(position, out + lane);
