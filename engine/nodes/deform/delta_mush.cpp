@@ -36,8 +36,8 @@ class Smoother<float> {
     }
   }
 
-  void smooth(const float* from, const float* shares, float* to, std::uint32_t first,
-              std::uint32_t end) const {
+  HWY_NOINLINE void smooth(const float* from, const float* shares, float* to, std::uint32_t first,
+                           std::uint32_t end) const {
     const auto* HWY_RESTRICT in = reinterpret_cast<const Padded*>(from);
     auto* HWY_RESTRICT out = reinterpret_cast<Padded*>(to);
     for (std::uint32_t vertex = first; vertex < end; ++vertex) {

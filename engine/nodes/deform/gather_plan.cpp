@@ -105,11 +105,11 @@ GatherPlan::GatherPlan(const Adjacency& lists, Shape source, std::uint32_t width
   }
 }
 
-Adjacency triple_lists(std::span<const std::uint32_t> indices) {
+Adjacency equal_lists(std::span<const std::uint32_t> indices, std::uint32_t length) {
   Adjacency lists;
   for (std::size_t i = 0; i < indices.size(); ++i) {
     lists.add(indices[i]);
-    if (i % 3 == 2) lists.end_row();
+    if ((i + 1) % length == 0) lists.end_row();
   }
   return lists;
 }

@@ -46,8 +46,8 @@ struct GatherPlan {
   std::size_t steps = 0;  // over all groups
 };
 
-// Lists of three, such as the corners of triangles.
-Adjacency triple_lists(std::span<const std::uint32_t> indices);
+// Cuts `indices` into lists of one length, such as the corners of triangles.
+Adjacency equal_lists(std::span<const std::uint32_t> indices, std::uint32_t length);
 
 // The bytes of the positions that `vertices` names, each counted once.
 std::size_t distinct_bytes(std::span<const std::uint32_t> vertices, Shape source);

@@ -118,7 +118,7 @@ class PointWriter {
   }
 
  private:
-  static constexpr std::size_t kStreamedBytes = 8 << 20;
+  static constexpr std::size_t kStreamedBytes = 1 << 19;
 
   bool streams_;
 };

@@ -18,7 +18,7 @@ class Wrap final : public Kernel {
  public:
   explicit Wrap(const NodeView& node)
       : shape_(node.shape()),
-        corners_(triple_lists(node.indices("corners")), node.input_shape(0)),
+        corners_(equal_lists(node.indices("corners"), 3), node.input_shape(0)),
         coordinates_(in_blocks(node.floats("coordinates"))) {
     info.cost_ns = 20 + corners_.cost_ns() + shape_.count * vertex_ns<F>(3, 0.4f);
     info.bytes = corners_.bytes() + bytes_of(coordinates_) + points_bytes(shape_) +

@@ -34,7 +34,7 @@ Adjacency root_lists(std::span<const std::uint32_t> guides, std::uint32_t guide_
   for (std::size_t i = 0; i < guides.size(); ++i) {
     roots[i] = curve_vertex(guides[i], 0, guide_points);
   }
-  return triple_lists(roots);
+  return equal_lists(roots, 3);
 }
 
 template <class F>
