@@ -71,7 +71,8 @@ class BlendShapes final : public Kernel {
         driver_starts_(node.indices("driver_starts")),
         drivers_(node.indices("drivers")) {
     const std::size_t items = positions_.layers().item_count() + normals_.layers().item_count();
-    info.cost_ns = 20 + 3.0 * tile_count(shape_) + items * kWidth<F> * vertex_ns<F>(1, 0.25f);
+    info.cost_ns = 20 + 3.0 * tile_count(shape_) + items * kWidth<F> * vertex_ns<F>(1.4f, 0.4f);
+    if (normals_.layers().item_count() > 0) info.cost_ns += shape_.count * vertex_ns<F>(2.5f, 0.4f);
     info.bytes = positions_.layers().bytes() + normals_.layers().bytes();
     info.state_floats = driver_starts_.size();
     info.per_vertex = true;
@@ -89,7 +90,7 @@ class BlendShapes final : public Kernel {
 
   HWY_FLATTEN void run_tile(const NodeContext& context, const Tile& tile) const override {
     const float* weights = driver_starts_.empty() ? context.input(1) : context.state();
-    pass_through(tile, shape_);
+    pass_through<F>(tile, shape_);
     positions_.add(tile.first_block / kTileBlocks, weights, tile.out);
     if (normals_.layers().item_count() == 0) return;
     normals_.add(tile.first_block / kTileBlocks, weights, tile.out + kTripleFloats);

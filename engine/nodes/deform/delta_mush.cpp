@@ -81,9 +81,10 @@ class Smoother<Lanes> {
                           std::uint32_t end) const {
     for (std::uint32_t vertex = first; vertex < end; vertex += kLanes) {
       const std::size_t offset = bare_offset(vertex);
-      prefetch_triple<Lanes>(from + offset);
       prefetch_triple<Lanes>(to + offset);
+      prefetch_ahead<Lanes, 1>(shares + vertex);
       auto ring = rings_.reader(from, vertex);
+      ring.prefetch();
       Vec3T<Lanes> sum = ring.next();
       for (std::uint32_t left = ring.size() - 1; left > 0; --left) sum = sum + ring.next();
       store_point(load_point<Lanes>(from + offset) * 0.5f + sum * Lanes::load(shares + vertex),
@@ -92,9 +93,9 @@ class Smoother<Lanes> {
   }
 
   HWY_INLINE AffineT<Lanes> frame_at(const float* smoothed, std::uint32_t vertex) const {
-    prefetch_triple<Lanes>(smoothed + bare_offset(vertex));
     const Vec3T<Lanes> centre = load_point<Lanes>(smoothed + bare_offset(vertex));
     auto ring = rings_.reader(smoothed, vertex);
+    ring.prefetch();
     const Vec3T<Lanes> a = ring.next() - centre;
     return triangle_frame(centre, a, ring.next() - centre);
   }

@@ -15,7 +15,8 @@ namespace rigscale::HWY_NAMESPACE {
 
 // Gather<F>::reader(points, item) starts on the lists of the kWidth<F> items from `item` on. The
 // reader's size() is that of the longest, and next(fallback) gives the next point of each, or
-// `fallback` in the lanes whose list has ended.
+// `fallback` in the lanes whose list has ended. In a loop that moves through the mesh,
+// prefetch() asks for the points that later items will be the first to read.
 template <class F>
 class Gather;
 
@@ -28,6 +29,7 @@ class Gather<float> {
         : points_(points), next_(offsets.data()), size_(offsets.size()) {}
 
     std::uint32_t size() const { return size_; }
+    void prefetch() const {}
     Vec3T<float> next(const Vec3T<float>& /*fallback*/ = {}) {
       return load_point<float>(points_ + *next_++);
     }
@@ -82,9 +84,10 @@ class Gather<Lanes> {
   class Reader {
    public:
     HWY_INLINE Reader(const float* origin, const std::uint32_t* script)
-        : origin_(origin), step_(script + 1), size_(*script) {}
+        : origin_(origin), step_(script + 2), size_(script[0]), farthest_(script[1]) {}
 
     HWY_INLINE std::uint32_t size() const { return size_; }
+    HWY_INLINE void prefetch() const { prefetch_triple<Lanes>(origin_ + farthest_); }
     HWY_INLINE Vec3T<Lanes> next(Vec3T<Lanes> result = {0.0f, 0.0f, 0.0f}) {
       if (HWY_LIKELY((*step_ & GatherPlan::kFlags) == 0)) return take_step(*step_, places());
       for (bool more = true; more;) {
@@ -112,6 +115,7 @@ class Gather<Lanes> {
     const float* origin_;
     const std::uint32_t* step_;
     std::uint32_t size_;
+    std::int32_t farthest_;
   };
 
   Gather(const Adjacency& lists, Shape source) : plan_(lists, source, kLanes) {}

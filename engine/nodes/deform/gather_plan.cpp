@@ -25,13 +25,15 @@ class ScriptWriter {
   std::uint32_t write(const Adjacency& lists, std::uint32_t first_item, Script& script,
                       std::size_t& steps) const {
     std::array<std::span<const std::uint32_t>, kBlockVertices> own;
-    std::uint32_t slots = 0;
+    std::uint32_t slots = 0, farthest = 0;
     for (std::uint32_t lane = 0; lane < width_; ++lane) {
       own[lane] = lists[std::min(first_item + lane, lists.size() - 1)];
       slots = std::max<std::uint32_t>(slots, own[lane].size());
+      farthest = std::max(farthest, std::ranges::max(own[lane]));
     }
     const std::uint32_t origin = vertex_offset(source_, vector_of(own[0][0]));
-    script.assign(1, slots);
+    script = {slots,
+              static_cast<std::uint32_t>(vertex_offset(source_, vector_of(farthest))) - origin};
     for (std::uint32_t index = 0; index < slots; ++index) {
       Slot slot;
       for (std::uint32_t lane = 0; lane < width_; ++lane) {

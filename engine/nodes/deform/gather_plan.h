@@ -22,7 +22,8 @@ struct GatherLists {
 };
 
 // For vector code. A group is `width` consecutive items, and its slot i is entry i of all their
-// lists. A group's script is its number of slots, then the steps of each slot. A step is:
+// lists. A group's script is its number of slots, the offset of the last vector that it reads,
+// then the steps of each slot. A step is:
 // - the offset of a vector of the mesh from the group's origin, plus flags in the low bits;
 // - the offset of a second vector, which may be the same;
 // - a signed byte for each lane: its place in those two vectors, or -1 to leave the lane alone.

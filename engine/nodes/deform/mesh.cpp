@@ -27,7 +27,7 @@ template <class F>
 class TransformPoints final : public Kernel {
  public:
   explicit TransformPoints(const NodeView& node) : shape_(node.shape()) {
-    info.cost_ns = 20 + shape_.count * vertex_ns<F>(0.6f, 0.3f) * (shape_.normals ? 2 : 1);
+    info.cost_ns = 20 + shape_.count * vertex_ns<F>(1.5f, 0.3f) * (shape_.normals ? 2 : 1);
     info.per_vertex = true;
   }
 

@@ -21,7 +21,7 @@ class Normals final : public Kernel {
       : source_(node.input_shape(0)),
         shape_(node.shape()),
         rings_(vertex_rings(node.indices("triangles"), shape_.count), source_) {
-    info.cost_ns = 20 + rings_.cost_ns() + shape_.count * vertex_ns<F>(4, 0.5f);
+    info.cost_ns = 20 + rings_.cost_ns() + shape_.count * vertex_ns<F>(7, 0.8f);
     info.bytes = rings_.bytes() + points_bytes({shape_.count}) + points_bytes(shape_);
     info.parallel = tile_count(shape_) > 1;
   }
@@ -41,9 +41,9 @@ class Normals final : public Kernel {
     const Shape source = source_;
     const PointWriter<F> writer(shape_);
     for (std::uint32_t vertex = first; vertex < end; vertex += kWidth<F>) {
-      prefetch_triple<F>(in + vertex_offset(source, vertex));
       const Vec3T<F> centre = load_point<F>(in + vertex_offset(source, vertex));
       auto ring = rings_.reader(in, vertex);
+      ring.prefetch();
       const Vec3T<F> start = ring.next();
       Vec3T<F> before = start, sum{F(0), F(0), F(0)};
       std::uint32_t left = ring.size() - 1;

@@ -44,6 +44,23 @@ inline constexpr bool kIsScalar = std::is_same_v<F, float>;
 template <class F>
 inline constexpr std::uint32_t kWidth = kIsScalar<F> ? 1 : kLanes;
 
+// Calls body(count), with the count as a constant if it is small, so that loops over it unroll.
+template <class Body>
+HWY_INLINE decltype(auto) with_unrolled(std::uint32_t count, const Body& body) {
+  switch (count) {
+    case 1:
+      return body(std::integral_constant<std::uint32_t, 1>());
+    case 2:
+      return body(std::integral_constant<std::uint32_t, 2>());
+    case 3:
+      return body(std::integral_constant<std::uint32_t, 3>());
+    case 4:
+      return body(std::integral_constant<std::uint32_t, 4>());
+    default:
+      return body(count);
+  }
+}
+
 // The time for one vertex, from those measured for the scalar kernel and for 16 lanes.
 template <class F>
 constexpr float vertex_ns(float scalar_ns, float widest_ns) {
@@ -92,9 +109,8 @@ HWY_INLINE void prefetch_triple(const float* x) {
   prefetch_ahead<F, 3>(x);
 }
 
-// Writes a large output past the caches, which saves reading its lines in first. A small one is
-// stored as usual, so that the next node finds it in cache. So is any that is written in pieces of
-// less than a line by scalar code.
+// Writes points in order. Vector code sends a large output past the caches, which saves reading its
+// lines in first; a small one is stored as usual, so that whatever reads it next finds it in cache.
 template <class F>
 class PointWriter {
  public:
@@ -114,11 +130,12 @@ class PointWriter {
         return;
       }
     }
+    prefetch_triple<F>(x);
     store_point(point, x);
   }
 
  private:
-  static constexpr std::size_t kStreamedBytes = 1 << 19;
+  static constexpr std::size_t kStreamedBytes = 8 << 20;
 
   bool streams_;
 };
@@ -162,9 +179,23 @@ HWY_INLINE void map_triples(const Tile& tile, Shape shape, std::size_t offset,
 }
 
 // For deformers that change only some of a tile's vertices, and so work in its output.
+template <class F>
 HWY_INLINE void pass_through(const Tile& tile, Shape shape) {
   if (tile.in == tile.out) return;
-  std::memcpy(tile.out, tile.in, tile.blocks * block_floats(shape) * sizeof(float));
+  const float* const in = tile.in;
+  float* const out = tile.out;
+  const std::size_t floats = tile.blocks * block_floats(shape);
+  if constexpr (kIsScalar<F>) {
+    std::memcpy(out, in, floats * sizeof(float));
+  } else {
+    for (std::size_t offset = 0; offset < floats; offset += kTripleFloats) {
+      prefetch_triple<F>(in + offset);
+      prefetch_triple<F>(out + offset);
+      for (std::size_t lane = offset; lane < offset + kBlockVertices; lane += kLanes) {
+        store_point(load_point<F>(in + lane), out + lane);
+      }
+    }
+  }
 }
 
 }  // namespace rigscale::HWY_NAMESPACE

@@ -21,7 +21,7 @@ namespace {
 template <class F>
 struct ClusterField {
   explicit ClusterField(const NodeView& /*node*/) {}
-  float cost_ns() const { return vertex_ns<F>(2, 0.25f); }
+  float cost_ns() const { return vertex_ns<F>(2.4f, 0.35f); }
   std::size_t state_floats() const { return 0; }
   void prepare(const NodeContext& /*context*/) const {}
 
@@ -42,7 +42,7 @@ void invert_space(const NodeContext& context) {
 template <class F, Vec3T<F> (*kMove)(const Vec3T<F>& local, F share, F angle, F length)>
 struct AxisField {
   explicit AxisField(const NodeView& node) : length(node.params()[0]) {}
-  float cost_ns() const { return vertex_ns<F>(10, 0.8f); }
+  float cost_ns() const { return vertex_ns<F>(15, 1.3f); }
   std::size_t state_floats() const { return 12; }
   void prepare(const NodeContext& context) const { invert_space(context); }
 
@@ -95,7 +95,7 @@ class LatticeField {
       }
     }
   }
-  float cost_ns() const { return vertex_ns<F>(10 + 0.6f * cage_.count, 1 + 0.04f * cage_.count); }
+  float cost_ns() const { return vertex_ns<F>(12 + 0.7f * cage_.count, 1 + 0.04f * cage_.count); }
   std::size_t state_floats() const { return 12 + rest_.size(); }
 
   void prepare(const NodeContext& context) const {
@@ -110,16 +110,20 @@ class LatticeField {
   }
 
   auto at(const NodeContext& context) const {
-    return [this, to_local = splat_affine<F>(context.state()), moves = context.state() + 12](
-               const Vec3T<F>& point) { return blend(transform_point(to_local, point), moves); };
+    return [this, to_local = splat_affine<F>(context.state()),
+            moves = context.state() + 12](const Vec3T<F>& point) {
+      const Vec3T<F> local = transform_point(to_local, point);
+      return with_unrolled(divisions_[0],
+                           [&](auto columns) { return blend(local, columns, moves); });
+    };
   }
 
  private:
   using Basis = std::array<F, kMostLatticeDivisions>;
 
-  void bernstein(int axis, F t, Basis& basis) const {
+  template <class Count>
+  void bernstein(int axis, Count count, F t, Basis& basis) const {
     t = clamp(t, 0, 1);
-    const std::uint32_t count = divisions_[axis];
     F power = t;
     for (std::uint32_t i = 1; i < count; ++i, power = power * t) {
       basis[i] = power * binomials_[axis][i];
@@ -132,20 +136,20 @@ class LatticeField {
     basis[0] = power;
   }
 
-  Vec3T<F> blend(const Vec3T<F>& local, const float* move) const {
+  template <class Count>
+  Vec3T<F> blend(const Vec3T<F>& local, Count columns, const float* move) const {
     Basis x, y, z;
-    bernstein(0, local.x, x);
-    bernstein(1, local.y, y);
-    bernstein(2, local.z, z);
+    bernstein(0, columns, local.x, x);
+    bernstein(1, divisions_[1], local.y, y);
+    bernstein(2, divisions_[2], local.z, z);
     const Vec3T<F> zero{F(0), F(0), F(0)};
     Vec3T<F> volume = zero;
     for (std::uint32_t k = 0; k < divisions_[2]; ++k) {
       Vec3T<F> plane = zero;
       for (std::uint32_t j = 0; j < divisions_[1]; ++j) {
-        Vec3T<F> line = zero;
-        for (std::uint32_t i = 0; i < divisions_[0]; ++i, move += 3) {
-          line = line + splat_vec3<F>(move) * x[i];
-        }
+        Vec3T<F> line = splat_vec3<F>(move) * x[0];
+        for (std::size_t i = 1; i < columns; ++i) line = line + splat_vec3<F>(move + 3 * i) * x[i];
+        move += 3 * columns;
         plane = plane + line * y[j];
       }
       volume = volume + plane * z[k];
@@ -177,7 +181,7 @@ class RegionDeformer final : public Kernel {
   void run(const NodeContext& context) const override { field_.prepare(context); }
 
   HWY_FLATTEN void run_tile(const NodeContext& context, const Tile& tile) const override {
-    pass_through(tile, shape_);
+    pass_through<F>(tile, shape_);
     const auto runs = region_.runs_in(tile.first_block / kTileBlocks);
     if (runs.empty()) return;
     const SparseLayers::Run run = region_.run(runs.front());

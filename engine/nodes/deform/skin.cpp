@@ -22,7 +22,7 @@ class MatrixBlend {
  public:
   static constexpr std::size_t kJointFloats = 12;
   static constexpr bool kConvertsPalette = false;
-  static constexpr float kVertexNs = vertex_ns<F>(4, 0.7f);
+  static constexpr float kVertexNs = vertex_ns<F>(5, 0.85f);
 
   MatrixBlend(const float* joint, F weight) {
     HWY_UNROLL(12)
@@ -65,7 +65,7 @@ class DualQuaternionBlend {
  public:
   static constexpr std::size_t kJointFloats = 8;
   static constexpr bool kConvertsPalette = true;
-  static constexpr float kVertexNs = vertex_ns<F>(10, 1);
+  static constexpr float kVertexNs = vertex_ns<F>(13, 1.5f);
 
   // The dual part is kept doubled, which saves doubling every translation.
   static void convert(const float* matrix, float* joint) {
@@ -121,7 +121,6 @@ HWY_INLINE void apply(Blend<F>& blend, const float* in, float* out) {
   }
 }
 
-// `count` is a number or, so that the loop over joints unrolls, an integral_constant.
 template <class Blend, bool kNormals, class Count>
 HWY_INLINE void skin_block(const Influence* own, Count count, std::uint32_t lanes,
                            const float* palette, const float* in, float* out) {
@@ -131,24 +130,15 @@ HWY_INLINE void skin_block(const Influence* own, Count count, std::uint32_t lane
   }
 }
 
-template <std::uint32_t kCount>
-using Fixed = std::integral_constant<std::uint32_t, kCount>;
-
 template <class Blend, bool kNormals>
 HWY_FLATTEN void skin_tile(const VertexInfluences& skin, std::uint32_t vertices,
                            const float* palette, Tile tile) {
   for (std::uint32_t block = tile.first_block; block < tile.first_block + tile.blocks; ++block) {
     const auto* own = &skin.influences[std::size_t{skin.starts[block]} * kBlockVertices];
     const std::uint32_t lanes = std::min(kBlockVertices, vertices - block * kBlockVertices);
-    const auto run = [&](auto count) {
+    with_unrolled(skin.starts[block + 1] - skin.starts[block], [&](auto count) {
       skin_block<Blend, kNormals>(own, count, lanes, palette, tile.in, tile.out);
-    };
-    const std::uint32_t count = skin.starts[block + 1] - skin.starts[block];
-    count == 1   ? run(Fixed<1>())
-    : count == 2 ? run(Fixed<2>())
-    : count == 3 ? run(Fixed<3>())
-    : count == 4 ? run(Fixed<4>())
-                 : run(count);
+    });
     tile.in += block_floats({.normals = kNormals});
     tile.out += block_floats({.normals = kNormals});
   }
@@ -193,7 +183,7 @@ class Skin final : public Kernel {
     info.bytes = weights_.bytes() + joints_ * sizeof(Affine);
     info.per_vertex = true;
     if constexpr (Blend::kConvertsPalette) {
-      info.cost_ns += 20.0 * joints_;
+      info.cost_ns += 30.0 * joints_;
       info.state_floats = joints_ * Blend::kJointFloats;
     }
   }

@@ -20,7 +20,7 @@ class Wrap final : public Kernel {
       : shape_(node.shape()),
         corners_(equal_lists(node.indices("corners"), 3), node.input_shape(0)),
         coordinates_(in_blocks(node.floats("coordinates"))) {
-    info.cost_ns = 20 + corners_.cost_ns() + shape_.count * vertex_ns<F>(3, 0.4f);
+    info.cost_ns = 20 + corners_.cost_ns() + shape_.count * vertex_ns<F>(4, 0.55f);
     info.bytes = corners_.bytes() + bytes_of(coordinates_) + points_bytes(shape_) +
                  distinct_bytes(node.indices("corners"), node.input_shape(0));
     info.parallel = tile_count(shape_) > 1;
@@ -41,6 +41,7 @@ class Wrap final : public Kernel {
       prefetch_triple<F>(coordinates + bare_offset(vertex));
       prefetch_triple<F>(out + bare_offset(vertex));
       auto corners = corners_.reader(driver, vertex);
+      corners.prefetch();
       const Vec3T<F> origin = corners.next();
       const Vec3T<F> a = corners.next() - origin;
       const Vec3T<F> b = corners.next() - origin;

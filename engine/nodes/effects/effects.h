@@ -39,7 +39,7 @@ struct Cloth {
   std::uint32_t substeps = 8;  // per frame, 1 to 100
 };
 
-// XPBD cloth. It costs about 0.2 us per vertex and frame, so simulate a few thousand vertices and
+// XPBD cloth. It costs 0.1 to 0.5 us per vertex and frame, so simulate a few thousand vertices and
 // wrap the garment to them.
 Ref add_cloth(Graph& graph, std::string name, Ref goal, const Cloth& cloth,
               const Colliders& colliders);

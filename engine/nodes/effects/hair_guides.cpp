@@ -22,7 +22,7 @@ class GuideKernel final : public Simulation {
         bundles_(block_count(shape()) / points_),
         root_stiffness_(node.params()[kOwnParams + 1]),
         tip_stiffness_(node.params()[kOwnParams + 2]) {
-    info.cost_ns = 100 + (15 * moves() + 2.5 * collision_tests()) * vertex_ns<F>(1, 0.12f);
+    info.cost_ns = 100 + (15 * moves() + 2.5 * collision_tests()) * vertex_ns<F>(1, 0.18f);
     info.parallel = bundles_ > 1;
   }
 

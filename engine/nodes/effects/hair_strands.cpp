@@ -54,7 +54,7 @@ class Strands final : public Kernel {
     }
     bind(in_blocks(node.floats("rest_guides")));
     info.cost_ns = 50 + (guide_points_ + 2) * roots_.cost_ns() +
-                   shape_.count * vertex_ns<F>(2.5f, 0.6f) * (shape_.normals ? 1.5 : 1);
+                   shape_.count * (shape_.normals ? vertex_ns<F>(6, 0.7f) : vertex_ns<F>(2, 0.45f));
     info.bytes = roots_.bytes() + bytes_of(weights_, rest_axes_, offsets_) +
                  points_bytes(node.input_shape(0)) + points_bytes(shape_);
     info.parallel = bundles_ > 1;

@@ -14,7 +14,7 @@
 
 namespace rigscale {
 
-// A Capsule in the world, as kPlacedFloats floats.
+// A Capsule in the world. Kernels read it as kPlacedFloats floats, in this order.
 struct PlacedCapsule {
   Vec3 start, axis;
   float inverse_square_length, start_radius, taper;
