@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "engine/nodes/deform/storage.h"
 
@@ -10,8 +11,6 @@ namespace {
 
 struct Side {
   std::uint32_t low, high, opposite;
-
-  auto operator<=>(const Side&) const = default;
 };
 
 std::vector<Side> sorted_sides(std::span<const std::uint32_t> triangles) {
@@ -23,7 +22,8 @@ std::vector<Side> sorted_sides(std::span<const std::uint32_t> triangles) {
       sides.push_back({low, high, triangles[first + (i + 2) % 3]});
     }
   }
-  std::sort(sides.begin(), sides.end());
+  std::ranges::sort(sides, {},
+                    [](Side side) { return std::tuple(side.low, side.high, side.opposite); });
   return sides;
 }
 
