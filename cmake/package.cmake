@@ -2,6 +2,7 @@
 
 install(FILES README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
+install(FILES scripts/export-blender.py DESTINATION share/rigscale)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The rigscale developers")

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks C and C++ with clang-format and clang-tidy, shell with shellcheck and Python with flake8.
+# Checks C and C++ with clang-format and clang-tidy, shell with shellcheck and Python with flake8
+# and, where it ships to users, mypy.
 # Sources that clang-tidy has passed are remembered in the user's cache folder.
 #
 #   scripts/lint.sh [FILE...]     (default: every file in the project)
@@ -48,12 +49,13 @@ fi
 mapfile -t files <<<"$named"
 cd "$root"
 
-formatted=() compiled=() shell=() python=()
+formatted=() compiled=() shell=() python=() typed=()
 for file in "${files[@]}"; do
   [[ -f $file ]] || continue
   case $file in
     *.c | *.cpp) formatted+=("$file") compiled+=("$file") ;;
     *.h) formatted+=("$file") ;;
+    scripts/*.py) python+=("$file") typed+=("$file") ;;
     *.py) python+=("$file") ;;
     *.sh) shell+=("$file") ;;
     *) if head -n 1 "$file" | grep -qaE '^#!.*[/ ](ba)?sh$'; then shell+=("$file"); fi ;;
@@ -64,6 +66,8 @@ failed=()
 ((${#formatted[@]} == 0)) || clang-format --dry-run --Werror "${formatted[@]}" || failed+=(clang-format)
 ((${#shell[@]} == 0)) || shellcheck --external-sources "${shell[@]}" || failed+=(shellcheck)
 ((${#python[@]} == 0)) || flake8 "${python[@]}" || failed+=(flake8)
+((${#typed[@]} == 0)) || mypy --strict --ignore-missing-imports --no-error-summary \
+  --cache-dir=/dev/null "${typed[@]}" || failed+=(mypy)
 if ((${#compiled[@]} > 0)); then
   "$root/scripts/setup.sh" test bench
   configure -DRIGSCALE_TESTS=ON -DRIGSCALE_BENCHMARKS=ON

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, as root or through sudo. Silent if none is.
 #
-#   scripts/setup.sh [run|test|bench|fuzz|lint]...     (default: run)
+#   scripts/setup.sh [run|test|blender|bench|fuzz|lint]...     (default: run)
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -9,7 +9,7 @@ source "$(dirname "$(realpath "$0")")/common.sh"
 # Every group includes what it takes to build and run rigscale.
 packages=(
   g++ cmake ninja-build pkgconf
-  libboost-math-dev libcli11-dev libdraco-dev libfmt-dev libhwloc-dev libhwy-dev
+  libboost-math-dev libcli11-dev libdraco-dev libfmt-dev libgraphviz-dev libhwloc-dev libhwy-dev
   libmeshoptimizer-dev libpapi-dev libtbb-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
   libjemalloc2 libmimalloc2.0
 )
@@ -21,11 +21,12 @@ for group in "$@"; do
       packages+=(chromium fonts-dejavu-core dpkg-dev file)
       [[ $(uname -m) != x86_64 ]] || packages+=(likwid qemu-system-x86 xz-utils)
       ;;
+    blender) packages+=(blender) ;;
     bench) packages+=(libbenchmark-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
-    lint) packages+=(clang-format clang-tidy flake8 git jq shellcheck) ;;
+    lint) packages+=(clang-format clang-tidy flake8 git jq mypy shellcheck) ;;
     *)
-      say "setup.sh has no group '$group'. Choose from run, test, bench, fuzz and lint."
+      say "setup.sh has no group '$group'. Choose from run, test, blender, bench, fuzz and lint."
       exit 2
       ;;
   esac

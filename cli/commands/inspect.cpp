@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/replay.h"
 #include "cli/commands/rig_options.h"
 #include "cli/io/console.h"
 #include "engine/eval/type_times.h"
@@ -12,6 +13,7 @@
 #include "reports/formats/table.h"
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
+#include "reports/text/work.h"
 
 namespace rigscale::cli {
 namespace {
@@ -57,10 +59,12 @@ std::uint32_t item_count(const Graph& graph, const Output& output) {
 // One row for each type's name, over all rigs, the costliest first.
 std::vector<TypeTime> merged_types(const std::vector<Inspection>& scene) {
   std::vector<TypeTime> merged;
+  std::map<std::string_view, std::size_t> rows;
   for (const Inspection& one : scene) {
     for (const TypeTime& type : one.types) {
-      auto row = std::ranges::find(merged, type.type, &TypeTime::type);
-      if (row == merged.end()) row = merged.insert(row, {type.type, type.category});
+      const auto [entry, added] = rows.emplace(type.type, merged.size());
+      if (added) merged.push_back({type.type, type.category});
+      const auto row = merged.begin() + entry->second;
       row->count += type.count;
       row->evaluated += type.evaluated;
       row->frame_ms += type.frame_ms;
@@ -102,6 +106,7 @@ void add_lists(const Inspection& one, Json& document) {
        {"animation", one.rig.animation.empty() ? Json() : Json(one.rig.animation)},
        {"start_s", one.rig.start_s},
        {"end_s", one.rig.end_s},
+       {"work", work_json(one.rig.work)},
        {"drag_control", one.rig.drag_control}});
   for (const std::string& name : one.rig.animations) {
     document["animations"].push_back(one.prefix + name);
@@ -125,6 +130,7 @@ Json scene_json(const std::string& argument, const LoadedRigs& loaded,
                 const std::vector<Inspection>& scene) {
   const GraphSummary total = merged_summary(scene);
   const std::vector<TypeTime> types = merged_types(scene);
+  const Work work = scene_work(loaded.rigs);
   Json document = {{"format", "rigscale-inspect"},
                    {"version", 1},
                    {"rig", argument},
@@ -135,8 +141,8 @@ Json scene_json(const std::string& argument, const LoadedRigs& loaded,
                    {"chained_fraction", total.chained_fraction},
                    {"longest_path_nodes", total.longest_path_nodes},
                    {"unused_nodes", total.unused_nodes},
-                   // Every format that is read rejects a cycle rather than breaking it.
-                   {"cycles_broken", 0},
+                   {"cycles_broken", work.cycles_broken},
+                   {"work", work_json(work)},
                    {"warnings", all_warnings(loaded)},
                    {"frame_ms", total_ms(types)}};
   for (const auto* list : {"types", "rigs", "animations", "parts", "outputs", "controls"}) {
@@ -159,9 +165,10 @@ std::string types_text(const std::vector<TypeTime>& types) {
                        {"Run per frame", true}, {"ms per frame", true}, {"Share", true}};
   for (const TypeTime& type : types) {
     const bool timed = type.evaluated > 0 && total > 0;
-    reports::add_row(table, {type.type, name_of(type.category), amount(type.count),
-                             amount(type.evaluated), timed ? reports::figure(type.frame_ms) : "",
-                             timed ? reports::percent(type.frame_ms / total) : ""});
+    reports::add_row(table,
+                     {reports::printable(type.type), name_of(type.category), amount(type.count),
+                      amount(type.evaluated), timed ? reports::figure(type.frame_ms) : "",
+                      timed ? reports::percent(type.frame_ms / total) : ""});
   }
   return reports::terminal_table(table) +
          fmt::format("The nodes of a frame take {} on one thread.\n", reports::milliseconds(total));
@@ -209,11 +216,15 @@ std::string rig_text(const Inspection& one, bool whole) {
   const auto add = [&](std::string_view label, const std::string& value) {
     text += fmt::format("  {:<14}{}\n", label, reports::printable(value));
   };
+  add("Source", rig.work.source);
+  add("Work", reports::work_text(name_of(rig.work.kind), rig.work.assumed_share,
+                                 rig.work.apportioned_share));
   add("Nodes", amount(summary.nodes));
   add("Edges", amount(summary.edges));
   add("Vertices", amount(summary.vertices));
   add("In chains", reports::percent(summary.chained_fraction) + " of the nodes");
   add("Longest path", reports::counted(summary.longest_path_nodes, "node"));
+  if (rig.work.cycles_broken > 0) add("Cycles broken", amount(rig.work.cycles_broken));
   add("Motion", motion);
   add("Drag control", rig.drag_control);
   add("Workload", one.workload);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/commands/replay.h"
 #include "cli/io/console.h"
 #include "engine/nodes/simd.h"
 #include "probes/system/cgroup.h"
@@ -20,7 +21,7 @@ std::uint64_t available_memory() {
 }  // namespace
 
 Operands rig_operand() {
-  return {"RIG", "a glTF file or a preset (see `rigscale rigs`); a+b joins several"};
+  return {"RIG", "a file or a preset (see `rigscale rigs`); a+b joins several"};
 }
 
 std::vector<Option> rig_options(const std::vector<Option>& own) {
@@ -28,6 +29,7 @@ std::vector<Option> rig_options(const std::vector<Option>& own) {
       {"--animation", "INDEX|NAME", "one of the file's animations, or `none`"},
       {"--resolution", "FACTOR", "multiply the vertices"},
       {"--plugin", "LIB", "add nodes of this shared library's types to the rig", true}};
+  for (const Option& option : replay_options()) options.push_back(option);
   options.insert(options.end(), own.begin(), own.end());
   return options;
 }
@@ -39,7 +41,8 @@ LoadedRigs load_operand(const Arguments& arguments, DefaultMotion motion) {
                  .default_motion = motion,
                  .resolution = arguments.number("--resolution", 1e-6, 1e6).value_or(1),
                  .memory_bytes = available_memory(),
-                 .plugins = arguments.all("--plugin")});
+                 .plugins = arguments.all("--plugin"),
+                 .replay = read_replay_options(arguments)});
   for (const Rig& rig : loaded.rigs) {
     for (const std::string& warning : rig.warnings) print_warning(rig.name + ": " + warning);
   }

@@ -13,7 +13,7 @@ namespace rigscale::cli {
 
 Operands rig_operand();
 
-// --animation, --resolution and --plugin, followed by the command's `own`.
+// --animation, --resolution, --plugin and those of replay.h, followed by the command's `own`.
 std::vector<Option> rig_options(const std::vector<Option>& own);
 
 // Loads the operand within the memory available, and prints the rigs' warnings.

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/command.h"
+#include "cli/commands/replay.h"
 #include "cli/io/output_file.h"
 #include "cli/io/stopwatch.h"
 #include "cli/study/axes/axis.h"
@@ -138,9 +139,9 @@ void check_settings(const Settings& settings) {
 
 RunReport serve(const Arguments& arguments) {
   const std::string text(std::istreambuf_iterator<char>(std::cin), {});
-  const RunRequest request =
-      read_request(text, {arguments.operands.front(), arguments.text("--animation").value_or(""),
-                          arguments.all("--plugin"), arguments.all("--hide")});
+  const RunRequest request = read_request(
+      text, {arguments.operands.front(), arguments.text("--animation").value_or(""),
+             arguments.all("--plugin"), arguments.all("--hide"), read_replay_options(arguments)});
   check_settings(request.settings);
   RunSetup setup;
   for (const Axis& axis : all_axes()) {
@@ -176,12 +177,10 @@ ExitStatus run_child(const Arguments& arguments) {
 }  // namespace
 
 Command run_child_command() {
-  return {.name = "run-child",
-          .operands = {"RIG"},
-          .options = {{"--animation", "INDEX|NAME"},
-                      {"--plugin", "LIB", "", true},
-                      {"--hide", "OUTPUT", "", true}},
-          .run = run_child};
+  std::vector<Option> options{
+      {"--animation", "INDEX|NAME"}, {"--plugin", "LIB", "", true}, {"--hide", "OUTPUT", "", true}};
+  for (const Option& option : replay_options()) options.push_back(option);
+  return {.name = "run-child", .operands = {"RIG"}, .options = options, .run = run_child};
 }
 
 }  // namespace rigscale::cli

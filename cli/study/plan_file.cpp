@@ -25,7 +25,8 @@ constexpr const char* kRemedy =
 
 // Fields that stand for the flag of the same name. Those that load code or change the machine are
 // left out on purpose: a plan is data, and may come from anyone.
-const Values kSingleFields{"frames", "repeats", "budget", "timeout", "animation"};
+const Values kSingleFields{"frames", "repeats", "budget", "timeout", "animation", "costs"};
+const Values kSwitchFields{"reverse-edges", "collapse-cycles"};
 const Values kListFields{"hide", "cpus", "events"};
 const Values kOwnFields{"$schema",     "format", "version", "name",
                         "description", "rigs",   "axes",    "labels"};
@@ -60,6 +61,7 @@ void check_heading(const Field& root, const std::string& source) {
   }
   Values known = kOwnFields;
   known.insert(known.end(), kSingleFields.begin(), kSingleFields.end());
+  known.insert(known.end(), kSwitchFields.begin(), kSwitchFields.end());
   known.insert(known.end(), kListFields.begin(), kListFields.end());
   for (const auto& [name, value] : root.members()) {
     if (probes::contains(known, name)) continue;
@@ -94,6 +96,19 @@ std::string locate_rig(const std::string& rig, const fs::path& folder) {
   return fmt::format("{}", fmt::join(parts, "+"));
 }
 
+void read_replay_fields(const Field& root, const fs::path& folder, Arguments& arguments) {
+  for (const std::string& name : kSwitchFields) {
+    if (!root[name].present() || root[name].spelled() == "no") continue;
+    if (root[name].spelled() != "yes") root[name].reject("true or false");
+    arguments.options["--" + name] = {"true"};
+  }
+  const std::optional<std::string> costs = arguments.text("--costs");
+  std::error_code unused;
+  if (costs && fs::is_regular_file(folder / *costs, unused)) {
+    arguments.options["--costs"] = {folder / *costs};
+  }
+}
+
 SweepPlan read_plan(const nlohmann::json& document, const std::string& source,
                     const fs::path& file) {
   const Field root(document, source, kRemedy);
@@ -115,6 +130,7 @@ SweepPlan read_plan(const nlohmann::json& document, const std::string& source,
       if (!values.empty()) arguments.options["--" + name] = values;
     }
   }
+  read_replay_fields(root, file.parent_path(), arguments);
   for (const auto& [key, value] : root["labels"].members()) {
     arguments.options["--label"].push_back(key + "=" + value.spelled());
   }

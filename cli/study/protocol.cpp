@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "cli/commands/replay.h"
+
 namespace rigscale::cli {
 namespace {
 
@@ -24,6 +26,7 @@ struct Writer {
   void operator()(const char* name, const std::optional<double>& value) const {
     object[name] = value ? Json(*value) : Json();
   }
+  void operator()(const char* name, const Work& work) const { object[name] = work_json(work); }
 };
 
 struct Reader {
@@ -35,6 +38,9 @@ struct Reader {
   }
   void operator()(const char* name, std::optional<double>& value) const {
     if (holds(name)) value = object[name].get<double>();
+  }
+  void operator()(const char* name, Work& work) const {
+    if (holds(name)) work = read_work(object[name]);
   }
 };
 
@@ -62,6 +68,7 @@ void description_fields(auto& description, const auto& field) {
   field("edges", description.edges);
   field("vertices", description.vertices);
   field("motion", description.motion);
+  field("work", description.work);
   field("outputs", description.outputs);
   field("warnings", description.warnings);
   field("files", description.files);
@@ -106,6 +113,7 @@ std::vector<std::string> child_arguments(const Content& content) {
   if (!content.animation.empty()) words.push_back("--animation=" + content.animation);
   for (const std::string& plugin : content.plugins) words.push_back("--plugin=" + plugin);
   for (const std::string& output : content.hidden) words.push_back("--hide=" + output);
+  for (const std::string& word : replay_words(content.replay)) words.push_back(word);
   words.insert(words.end(), {"--", content.rig});
   return words;
 }

@@ -17,6 +17,7 @@
 
 #include "cli/io/console.h"
 #include "cli/study/settings.h"
+#include "rigs/load.h"
 
 namespace rigscale::cli {
 
@@ -29,6 +30,7 @@ struct Content {
   std::string animation;
   std::vector<std::string> plugins;
   std::vector<std::string> hidden;  // names of outputs
+  ReplayOptions replay;
 };
 
 // Which counters a run reads. An empty reason means that they are wanted.
@@ -63,6 +65,7 @@ struct Description {
   std::string workload;
   std::uint64_t nodes = 0, edges = 0, vertices = 0;
   std::string motion;
+  Work work;
   std::vector<std::string> outputs, warnings;
   std::vector<std::string> files;  // those that it was read from
   // Rough times on one thread, only for planning.

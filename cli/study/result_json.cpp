@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "cli/commands/replay.h"
 #include "cli/io/build_info.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/hardware_figures.h"
@@ -52,6 +53,7 @@ Json method_json(const SweepSpec& spec) {
           {"budget_s", spec.frames && spec.repeats ? Json() : Json(spec.budget_s)},
           {"animation", text_or_null(spec.contents.front().animation)},
           {"plugins", spec.contents.front().plugins},
+          {"costs", text_or_null(spec.contents.front().replay.costs)},
           {"hidden", spec.contents.front().hidden},
           {"events", spec.events},
           {"counters", spec.basic_counters ? "basic" : "all"},
@@ -68,6 +70,7 @@ Json rig_json(const DescribedRig& rig) {
           {"edges", description.edges},
           {"vertices", description.vertices},
           {"motion", description.motion},
+          {"work", work_json(description.work)},
           {"warnings", description.warnings}};
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "cli/commands/replay.h"
 #include "cli/io/numbers.h"
 #include "cli/study/axes/axis.h"
 #include "probes/system/text.h"
@@ -88,7 +89,7 @@ std::vector<Content> read_contents(const Arguments& arguments) {
       continue;
     }
     contents.push_back({rig, arguments.text("--animation").value_or(""), arguments.all("--plugin"),
-                        arguments.all("--hide")});
+                        arguments.all("--hide"), read_replay_options(arguments)});
   }
   return contents;
 }
@@ -109,6 +110,7 @@ std::vector<Option> study_options() {
       {{"--animation", "INDEX|NAME", "Which of a file's animations to play"},
        {"--hide", "OUTPUT", "Hide an output, so that what only it needs is not evaluated", true},
        {"--plugin", "LIB", "Add the node types of a shared library to each rig", true}});
+  add("Work", replay_options());
   add("Method",
       {{"--budget", "TIME", "Soft limit on the whole sweep (default 30s); a point gets three runs"},
        {"--frames", "N", "Timed frames per run (default: adapts)"},

@@ -9,6 +9,7 @@
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
 #include "reports/text/figures.h"
+#include "reports/text/work.h"
 
 namespace rigscale::reports {
 namespace {
@@ -156,6 +157,14 @@ std::vector<Finding> rig_findings(const Study& study, std::size_t rig) {
     findings.push_back({Tone::kNeutral,
                         details.short_name + " has no animation, so it was given seeded motion.",
                         "The motion is the same on every machine; a real shot may move less."});
+  }
+  if (!findings.empty() && !details.work.empty() && details.work != "real") {
+    findings.push_back(
+        {details.assumed_share > 0 ? Tone::kCaution : Tone::kNeutral,
+         fmt::format("The work of {} is {}.", details.short_name,
+                     work_text(details.work, details.assumed_share, details.apportioned_share)),
+         "Its graph runs on the real scheduler, with fixed arithmetic in place of the nodes. That "
+         "shows how the graph scales, not the frame rate of the application it came from."});
   }
   return findings;
 }

@@ -64,6 +64,7 @@ Row point_row(const Study& study, const Point& point) {
   row.text("checksum", point.checksum);
   row.text("workload", point.workload);
   row.text("motion", result.rigs[point.rig].motion);
+  row.text("work", result.rigs[point.rig].work);
   row.text("notes", joined(point.notes, "; "));
   row.text("result", result.source);
   row.text("hostname", text_of(result.machine, "hostname"));

@@ -5,6 +5,7 @@
 
 #include "reports/formats/content.h"
 #include "reports/text/figures.h"
+#include "reports/text/work.h"
 
 namespace rigscale::reports {
 namespace {
@@ -164,13 +165,15 @@ Table placement_table(const Study& study) {
 
 Table rigs_table(const Result& result) {
   Table all = {{"rig"},    {"nodes", true}, {"edges", true}, {"vertices", true},
-               {"motion"}, {"workload"}};
+               {"motion"}, {"source"},      {"work"},        {"workload"}};
   for (const Rig& rig : result.rigs) {
     const std::string row[] = {rig.name,
                                cell(rig.nodes, amount),
                                cell(rig.edges, amount),
                                cell(rig.vertices, amount),
                                motion_text(rig.motion),
+                               rig.source,
+                               work_text(rig.work, rig.assumed_share, rig.apportioned_share),
                                rig.workload};
     for (std::size_t i = 0; i < all.size(); ++i) all[i].cells.push_back(row[i]);
   }

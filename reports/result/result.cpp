@@ -212,6 +212,10 @@ void parse_rig_details(const Field& details, std::vector<Rig>& rigs) {
       rig.edges = non_negative(field["edges"]);
       rig.vertices = non_negative(field["vertices"]);
       rig.motion = field["motion"].text();
+      rig.source = field["work"]["source"].text();
+      rig.work = field["work"]["kind"].text();
+      rig.assumed_share = non_negative(field["work"]["assumed_share"]).value_or(0);
+      rig.apportioned_share = non_negative(field["work"]["apportioned_share"]).value_or(0);
       rig.warnings = field["warnings"].texts();
     }
   }

@@ -60,6 +60,8 @@ struct Rig {
   std::string workload;
   std::optional<double> nodes, edges, vertices;
   std::string motion;
+  std::string source, work;  // the format, and "real", "stand-in" or "mixed"; either may be empty
+  double assumed_share = 0, apportioned_share = 0;
   std::vector<std::string> warnings;
 };
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "rigs/import/costs/importers.h"
 #include "rigs/import/gltf/gltf.h"
 #include "rigs/import/importer.h"
 #include "rigs/import/native/native.h"
@@ -12,6 +13,9 @@ namespace {
 
 constexpr std::array kImporters{
     Importer{"a native rig (.rig, .rig.json)", is_native, import_native},
+    Importer{"a cost graph", is_cost_graph, import_cost_graph},
+    Importer{"DOT", is_dot, import_dot},
+    Importer{"Maya ASCII", is_maya, import_maya},
     Importer{"glTF 2.0 (.gltf, .glb, .vrm)", is_gltf, import_gltf},
 };
 
@@ -25,7 +29,8 @@ constexpr std::array kLookalikes{
     Lookalike{"PXR-USDC", "a USD file"},
     Lookalike{"#usda", "a USD file"},
     Lookalike{"BLENDER", "a Blender file"},
-    Lookalike{"//Maya", "a Maya file"},
+    Lookalike{"FOR4", "a Maya binary file"},
+    Lookalike{"FOR8", "a Maya binary file"},
     Lookalike{"PK\x03\x04", "a zip archive"},
     Lookalike{"\x89PNG", "an image"},
     Lookalike{"\xff\xd8\xff", "an image"},

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "engine/graph/validate.h"
 #include "engine/plugins/splice.h"
+#include "rigs/import/costs/overlay.h"
+#include "rigs/import/costs/text.h"
 #include "rigs/import/importer.h"
 #include "rigs/import/input_file.h"
 #include "rigs/presets/presets.h"
@@ -95,7 +98,10 @@ Rig import_file(const std::string& path, const LoadOptions& options, const Plugi
                 MemoryBudget& memory, std::vector<std::filesystem::path>& files) {
   files.emplace_back(path);
   const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
-  Rig rig = importer_for(bytes).import({path, bytes, options, memory, files, plugins});
+  const Importer& importer = importer_for(bytes);
+  Rig rig = importer.import({path, bytes, options, memory, files, plugins});
+  if (rig.work.source.empty())
+    rig.work.source = importer.format.substr(0, importer.format.find(" ("));
   rig.name = path;
   // Presets are valid by construction, and checking one twice would add to its load time.
   validate(rig.graph);
@@ -118,6 +124,52 @@ void add_plugin_nodes(Rig& rig, const PluginTypes& plugins) {
     if (is_used(plugin)) continue;
     rig.warnings.push_back(fmt::format("no node has the plug-in type '{}'.", plugin.type->name));
   }
+}
+
+std::optional<costs::CostFile> read_costs(const std::string& path, MemoryBudget& memory,
+                                          std::vector<std::filesystem::path>& files) {
+  if (path.empty()) return std::nullopt;
+  files.emplace_back(path);
+  std::optional<costs::CostFile> file;
+  naming_errors({"--costs " + path, true}, [&] {
+    const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
+    file = costs::read_cost_file(costs::as_utf8(bytes), memory);
+  });
+  return file;
+}
+
+Work::Kind kind_of_work(const Graph& graph) {
+  std::uint32_t stand_ins = 0;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (graph.node(id).type().category == Category::stand_in) ++stand_ins;
+  }
+  if (stand_ins == 0) return Work::Kind::real;
+  return stand_ins == graph.node_count() ? Work::Kind::stand_in : Work::Kind::mixed;
+}
+
+void warn_of_idle_options(const LoadOptions& options, Rig& rig) {
+  if (options.replay.reverse_edges && rig.work.source != "DOT") {
+    rig.warnings.emplace_back("--reverse-edges has no effect: it is for plain DOT files.");
+  }
+  if (rig.motion != Motion::replayed) return;
+  if (options.resolution != 1) {
+    rig.warnings.emplace_back("--resolution has no effect: a replayed graph has no vertices.");
+  }
+  if (!options.animation.empty()) {
+    rig.warnings.emplace_back("--animation has no effect: a replayed graph has no animations.");
+  }
+}
+
+// Costs that fit nothing are the wrong file, and a result from the defaults would mislead.
+void require_a_match(const std::vector<Rig>& rigs, const std::string& path) {
+  if (std::ranges::any_of(rigs, [](const Rig& rig) { return rig.work.cost_names_matched > 0; })) {
+    return;
+  }
+  const Rig& rig = rigs.front();
+  throw std::invalid_argument(fmt::format(
+      "--costs {}: 0 of {} names matched a node of {}, whose nodes have names like {}.\n"
+      "`rigscale convert RIG nodes.dot` lists them all.",
+      path, rig.work.cost_names, rig.name, costs::shown(rig.graph.node(0).name())));
 }
 
 // Meshes between deformers are left out, since the compiler may fuse them away.
@@ -150,11 +202,17 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
   const PluginTypes plugins = load_plugins(options.plugins);
 
   LoadedRigs loaded{.files = {options.plugins.begin(), options.plugins.end()}};
+  const auto measured = read_costs(options.replay.costs, memory, loaded.files);
   for (const Part& part : parts) {
     naming_errors(part, [&] {
       Rig rig = part.is_file ? import_file(part.text, options, plugins, memory, loaded.files)
                              : build_preset(part.text, options.resolution);
+      if (!part.is_file) rig.work.source = "preset";
+      rig.work.kind = kind_of_work(rig.graph);
+      if (measured) costs::overlay_costs(*measured, options.replay.costs, rig);
+      warn_of_idle_options(options, rig);
       add_plugin_nodes(rig, plugins);
+      if (!options.plugins.empty()) rig.work.kind = kind_of_work(rig.graph);
       if (options.characters > 1) {
         memory.charge((options.characters - 1) * least_character_bytes(rig.graph),
                       fmt::format("{} characters", options.characters));
@@ -162,6 +220,7 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
       loaded.rigs.push_back(std::move(rig));
     });
   }
+  if (measured) require_a_match(loaded.rigs, options.replay.costs);
   return loaded;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "cli/commands/replay.h"
 #include "cli/io/stopwatch.h"
 #include "engine/graph/hasher.h"
 #include "engine/graph/summary.h"
@@ -41,6 +42,7 @@ std::string workload_of(const std::vector<Rig>& rigs, const std::vector<Role>& r
 
 void describe(const LoadedRigs& loaded, Cast& cast) {
   Description& description = cast.description;
+  description.work = scene_work(loaded.rigs);
   description.files.assign(loaded.files.begin(), loaded.files.end());
   for (const Rig& rig : loaded.rigs) {
     const GraphSummary summary = summarize(rig.graph);
@@ -89,6 +91,7 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
   LoadOptions options;
   options.animation = request.content.animation;
   options.plugins = request.content.plugins;
+  options.replay = request.content.replay;
   options.resolution = setup.resolution;
   // The loader's estimate guards one character; check_memory has the exact size of the others.
   options.memory_bytes = request.memory_bytes;

@@ -1,0 +1,240 @@
+#include "rigs/import/costs/blender.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "rigs/import/costs/default_costs.h"
+#include "rigs/import/costs/edges.h"
+#include "rigs/import/costs/fields.h"
+#include "rigs/import/costs/text.h"
+#include "rigs/import/limits.h"
+
+namespace rigscale::costs {
+namespace {
+
+constexpr std::string_view kBlockPrefix = "ID_REF : ";
+constexpr std::string_view kNoOpColour = "#d9d9d9", kCycleColour = "red4";
+
+bool is_time_source(Agnode_t* node) { return attribute(node, "label").starts_with("TIMESOURCE"); }
+
+bool is_operation(Agnode_t* node) {
+  return attribute(node, "style").find("rounded") != std::string_view::npos;
+}
+
+// "ID_REF : OBrig (orig: 0x...)" gives "rig", and "ID_REF : MEBody (...)" gives "Mesh:Body".
+std::string block_name(std::string_view label) {
+  static const std::map<std::string_view, std::string_view> kinds{
+      {"AC", "Action"},     {"AR", "Armature"}, {"CA", "Camera"},   {"CU", "Curve"},
+      {"GR", "Collection"}, {"KE", "Key"},      {"LA", "Light"},    {"LT", "Lattice"},
+      {"MA", "Material"},   {"ME", "Mesh"},     {"NT", "NodeTree"}, {"SC", "Scene"},
+      {"WO", "World"}};
+  label.remove_prefix(kBlockPrefix.size());
+  label = label.substr(0, label.rfind(" (orig: "));
+  const std::string_view code = label.substr(0, 2), name = label.substr(code.size());
+  if (code == "OB") return std::string(name);
+  const auto kind = kinds.find(code);
+  return fmt::format("{}:{}", kind == kinds.end() ? code : kind->second, name);
+}
+
+// "[Bone Component] 'spine' : (...)" gives "spine", and "[Pose Component] : (...)" gives "Pose".
+std::string_view component_name(std::string_view label) {
+  const std::size_t open = label.find('\''), close = label.rfind('\'');
+  if (open != close && close > open + 1) return label.substr(open + 1, close - open - 1);
+  if (label.starts_with('[')) label.remove_prefix(1);
+  return label.substr(0, label.find_first_of(" ]"));
+}
+
+CostNode read_operation(Agnode_t* operation) {
+  std::string_view label = attribute(operation, "label");
+  if (label.ends_with("()")) label.remove_suffix(2);
+  CostNode node{.name = std::string(label),
+                .type = std::string(label.substr(0, label.find('('))),
+                .is_static = true};
+  if (attribute(operation, "fillcolor") == kNoOpColour) return node;
+  assume_cost(node);
+  node.parallel = default_cost(node.type).parallel;
+  return node;
+}
+
+class Reader {
+ public:
+  explicit Reader(const DotFile& file) : file_(file), operation_at_(file.nodes().size(), kNoNode) {}
+
+  CostGraph read() && {
+    for (Agnode_t* node : file_.nodes()) {
+      if (!is_operation(node)) continue;
+      operation_at_[file_.place_of(node)] = graph_.nodes.size();
+      graph_.nodes.push_back(read_operation(node));
+    }
+    std::vector<Agraph_t*> blocks = subgraphs_of(file_.root());
+    std::erase_if(
+        blocks, [](Agraph_t* each) { return !attribute(each, "label").starts_with(kBlockPrefix); });
+    for (Agraph_t* block : blocks) name_operations(block);
+    make_names_unique(graph_);
+    connect();
+    collapse_cycles(graph_);
+    animate_if_still();
+    mark_controls();
+    const std::vector<bool> played = downstream_of_time();
+    for (Agraph_t* block : blocks) apportion(block, played);
+    check_measuring_threads();
+    return std::move(graph_);
+  }
+
+ private:
+  std::uint32_t place_of(Agnode_t* node) const { return operation_at_[file_.place_of(node)]; }
+
+  std::vector<std::uint32_t> operations_in(Agraph_t* cluster) const {
+    std::vector<std::uint32_t> places;
+    for (Agnode_t* node = agfstnode(cluster); node != nullptr; node = agnxtnode(cluster, node)) {
+      if (place_of(node) != kNoNode) places.push_back(place_of(node));
+    }
+    return places;
+  }
+
+  void name_operations(Agraph_t* block) {
+    const auto prefix = [&](Agraph_t* cluster, std::string_view name) {
+      for (const std::uint32_t place : operations_in(cluster)) {
+        graph_.nodes[place].name.insert(0, fmt::format("{}/", name));
+      }
+    };
+    for (Agraph_t* component : subgraphs_of(block)) {
+      prefix(component, component_name(attribute(component, "label")));
+    }
+    const std::string name = block_name(attribute(block, "label"));
+    prefix(block, name);
+    for (const std::uint32_t place : operations_in(block)) graph_.nodes[place].part = name;
+  }
+
+  void connect() {
+    std::set<std::pair<std::uint32_t, std::uint32_t>> closing;
+    std::size_t strays = 0;
+    for (Agedge_t* edge : file_.edges()) {
+      const std::uint32_t from = place_of(agtail(edge)), to = place_of(aghead(edge));
+      if (to != kNoNode && is_time_source(agtail(edge))) {
+        graph_.nodes[to].animated = true;
+      } else if (from == kNoNode || to == kNoNode) {
+        ++strays;
+      } else if (attribute(edge, "color") == kCycleColour) {
+        closing.emplace(from, to);
+      } else {
+        graph_.nodes[to].inputs.push_back(from);
+      }
+    }
+    // An edge may repeat, with only one of its copies marked.
+    for (std::uint32_t to = 0; to < graph_.nodes.size(); ++to) {
+      std::erase_if(graph_.nodes[to].inputs, [&](std::uint32_t from) {
+        return closing.contains({from, to});
+      });
+    }
+    if (strays > 0) {
+      graph_.warnings.push_back(
+          fmt::format("{} edges that do not join two operations are ignored.", strays));
+    }
+    if (closing.empty()) return;
+    graph_.cycles_broken += closing.size();
+    const auto [from, to] = *closing.begin();
+    graph_.warnings.push_back(
+        fmt::format("dropped {} edge{} that Blender marks as closing a cycle, such as {} -> {}.",
+                    closing.size(), closing.size() == 1 ? "" : "s", shown(graph_.nodes[from].name),
+                    shown(graph_.nodes[to].name)));
+  }
+
+  void animate_if_still() {
+    if (std::ranges::any_of(graph_.nodes, &CostNode::animated)) return;
+    const bool has_bones = std::ranges::count(graph_.nodes, "BONE_LOCAL", &CostNode::type) > 0;
+    for (CostNode& node : graph_.nodes) {
+      node.animated = node.type == (has_bones ? "BONE_LOCAL" : "TRANSFORM_LOCAL");
+    }
+    graph_.warnings.push_back(
+        fmt::format("nothing in the scene depends on time, so every {} is taken to be animated.",
+                    has_bones ? "bone" : "object"));
+  }
+
+  // The controls are the bones and objects that are keyed.
+  void mark_controls() {
+    const auto is_animation = [&](std::uint32_t input) {
+      return graph_.nodes[input].type.starts_with("ANIMATION");
+    };
+    for (CostNode& node : graph_.nodes) {
+      node.control = (node.type == "BONE_LOCAL" || node.type == "TRANSFORM_LOCAL") &&
+                     (node.animated || std::ranges::any_of(node.inputs, is_animation));
+      if (!node.control || !graph_.drag_control.empty()) continue;
+      for (const std::string_view finger : {"finger", "index", "thumb"}) {
+        if (lower_case(node.name).find(finger) != std::string::npos)
+          graph_.drag_control = node.name;
+      }
+    }
+  }
+
+  std::vector<bool> downstream_of_time() const {
+    std::vector<std::vector<std::uint32_t>> readers(graph_.nodes.size());
+    std::vector<std::uint32_t> pending;
+    for (std::uint32_t place = 0; place < graph_.nodes.size(); ++place) {
+      for (const std::uint32_t input : graph_.nodes[place].inputs) readers[input].push_back(place);
+      if (graph_.nodes[place].animated) pending.push_back(place);
+    }
+    std::vector<bool> reached(graph_.nodes.size());
+    while (!pending.empty()) {
+      const std::uint32_t place = pending.back();
+      pending.pop_back();
+      if (reached[place]) continue;
+      reached[place] = true;
+      pending.insert(pending.end(), readers[place].begin(), readers[place].end());
+    }
+    return reached;
+  }
+
+  // scripts/export-blender.py adds what a data block took in a frame. It is divided among the
+  // operations that playback runs, in proportion to their defaults.
+  void apportion(Agraph_t* block, const std::vector<bool>& played) {
+    const std::string_view text = attribute(block, "measured_us");
+    if (text.empty()) return;
+    const double measured_us = to_number(text).value_or(-1);
+    if (measured_us < 0 || measured_us > kMostCostUs) {
+      throw BadFile(fmt::format("the measured_us of {} is {}, but must be {}.",
+                                shown(block_name(attribute(block, "label"))), shown(text),
+                                kCostRange));
+    }
+    std::vector<std::uint32_t> places = operations_in(block);
+    std::erase_if(places, [&](std::uint32_t place) {
+      return !played[place] || graph_.nodes[place].cost_us == 0;
+    });
+    double default_us = 0;
+    for (const std::uint32_t place : places) default_us += graph_.nodes[place].cost_us;
+    for (const std::uint32_t place : places) {
+      CostNode& node = graph_.nodes[place];
+      node.cost_us = static_cast<float>(node.cost_us / default_us * measured_us);
+      node.basis = CostBasis::apportioned;
+    }
+  }
+
+  void check_measuring_threads() {
+    const std::string_view threads = attribute(file_.root(), "measured_threads");
+    if (threads.empty() || threads == "1") return;
+    graph_.warnings.push_back(
+        fmt::format("Blender was timed on {} threads, which understates the cost of meshes. Export "
+                    "again with `blender --threads 1`.",
+                    threads.substr(0, 8)));
+  }
+
+  const DotFile& file_;
+  std::vector<std::uint32_t> operation_at_;  // for each DOT node, its place in graph_, or kNoNode
+  CostGraph graph_{.source = "Blender dependency graph"};
+};
+
+}  // namespace
+
+bool is_blender_dump(const DotFile& file) {
+  return std::ranges::any_of(file.nodes(), is_operation) &&
+         std::ranges::any_of(subgraphs_of(file.root()), [](Agraph_t* cluster) {
+           return attribute(cluster, "label").starts_with(kBlockPrefix);
+         });
+}
+
+CostGraph read_blender_dump(const DotFile& file) { return Reader(file).read(); }
+
+}  // namespace rigscale::costs

@@ -1,0 +1,160 @@
+// Reads docs/schemas/graph.schema.json.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+#include <set>
+#include <unordered_map>
+
+#include "rigs/import/costs/default_costs.h"
+#include "rigs/import/costs/edges.h"
+#include "rigs/import/costs/fields.h"
+#include "rigs/import/costs/readers.h"
+#include "rigs/import/costs/text.h"
+#include "rigs/import/json_field.h"
+
+namespace rigscale::costs {
+namespace {
+
+constexpr std::array<std::string_view, 12> kNodeFields{"name",  "cost_us", "inputs",   "parallel",
+                                                       "bytes", "static",  "type",     "control",
+                                                       "part",  "safety",  "animated", "basis"};
+
+[[noreturn]] void reject(const Field& field, std::string_view node, const std::string& problem) {
+  throw BadFile(fmt::format("{} (node {}) {}", field.place(), shown(node), problem),
+                "Correct it in the graph.");
+}
+
+double read_amount(const Field& field, std::string_view node, double most, std::string_view range) {
+  const double amount = field.precise_number();
+  if (amount < 0 || amount > most) {
+    reject(field, node, fmt::format("is {}, but must be {}.", amount, range));
+  }
+  return amount;
+}
+
+template <class Enum>
+Enum read_choice(const Field& field, std::string_view node, const Choices& names) {
+  const auto found = std::ranges::find(names, field.text_or(names[0]));
+  if (found == names.end()) {
+    reject(field, node,
+           fmt::format("is {}, but must be {}, {} or {}.", shown(field.text()), names[0], names[1],
+                       names[2]));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+CostNode read_node(const Field& field) {
+  CostNode node{.name = std::string(field["name"].text()),
+                .type = std::string(field["type"].text_or("")),
+                .part = std::string(field["part"].text_or(""))};
+  if (node.name.empty()) field["name"].reject("is empty, but every node needs a name.");
+  node.safety = read_choice<Safety>(field["safety"], node.name, kSafetyNames);
+  node.basis = read_choice<CostBasis>(field["basis"], node.name, kBasisNames);
+  if (const Field cost = field["cost_us"]) {
+    node.cost_us = static_cast<float>(read_amount(cost, node.name, kMostCostUs, kCostRange));
+  } else {
+    assume_cost(node);
+  }
+  if (const Field bytes = field["bytes"]) {
+    node.bytes = static_cast<std::uint64_t>(read_amount(bytes, node.name, kMostBytes, kBytesRange));
+  }
+  for (const FlagField& flag : kFlagFields) node.*flag.member = field[flag.name].flag_or(false);
+  return node;
+}
+
+void check_heading(const Field& root) {
+  if (root["format"].text() != kGraphFormat) {
+    root["format"].reject(fmt::format("must be \"{}\".", kGraphFormat));
+  }
+  const std::uint64_t version = root["version"].whole();
+  if (version == kGraphVersion) return;
+  throw BadFile(fmt::format("its version is {}, and this rigscale reads cost graphs of version {}.",
+                            version, kGraphVersion),
+                version > kGraphVersion ? "Use a newer rigscale." : "Correct it in the graph.");
+}
+
+// Takes the nodes as they are parsed, so that the whole document is never held.
+class Reader {
+ public:
+  explicit Reader(MemoryBudget& memory) : memory_(memory) {}
+
+  // A fault waits for the heading, which may come last and say that the version is another.
+  void add(const Field& field) {
+    if (fault_) return;
+    try {
+      memory_.require((graph_.nodes.size() + 1) * kBytesPerNode, "the graph");
+      graph_.nodes.push_back(read_node(field));
+      for (const Field& input : field["inputs"].items()) input_names_.emplace_back(input.text());
+      graph_.nodes.back().inputs.resize(field["inputs"].size());
+      warn_of_unknown_fields(field);
+    } catch (const BadFile&) {
+      fault_ = std::current_exception();
+    }
+  }
+
+  CostGraph finish(const Field& root) && {
+    check_heading(root);
+    if (fault_) std::rethrow_exception(fault_);
+    if (!root["nodes"].is_array()) root["nodes"].reject("must be a list of nodes.");
+    graph_.drag_control = root["drag"].text_or("");
+    connect();
+    merge_repeated_inputs(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  // A mistyped "inputs" or "cost_us" would otherwise change the result without a word.
+  void warn_of_unknown_fields(const Field& node) {
+    constexpr std::size_t kMostWarnings = 5;
+    for (const std::string_view key : node.keys()) {
+      if (std::ranges::count(kNodeFields, key) > 0 || unknown_.size() == kMostWarnings) continue;
+      if (!unknown_.emplace(key).second) continue;
+      graph_.warnings.push_back(fmt::format("node {} has a field {}, which is ignored.",
+                                            shown(graph_.nodes.back().name), shown(key)));
+    }
+  }
+
+  void connect() {
+    std::unordered_map<std::string_view, std::uint32_t> places;
+    places.reserve(graph_.nodes.size());
+    for (std::uint32_t i = 0; i < graph_.nodes.size(); ++i) {
+      const auto [entry, added] = places.emplace(graph_.nodes[i].name, i);
+      if (added) continue;
+      throw BadFile(fmt::format("nodes[{}] is a duplicate: nodes[{}] is named {} too.", i,
+                                entry->second, shown(entry->first)),
+                    "Give every node a name of its own.");
+    }
+    auto name = input_names_.begin();
+    for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
+      CostNode& node = graph_.nodes[i];
+      for (std::size_t input = 0; input < node.inputs.size(); ++input, ++name) {
+        const auto found = places.find(*name);
+        if (found == places.end()) {
+          throw BadFile(
+              fmt::format("nodes[{}].inputs[{}] (node {}) is unknown: no node is named {}.", i,
+                          input, shown(node.name), shown(*name)),
+              "Add that node, or correct the name.");
+        }
+        node.inputs[input] = found->second;
+      }
+    }
+  }
+
+  MemoryBudget& memory_;
+  CostGraph graph_;
+  std::vector<std::string> input_names_;  // of all nodes, in order
+  std::set<std::string> unknown_;
+  std::exception_ptr fault_;
+};
+
+}  // namespace
+
+CostGraph read_cost_graph_json(std::string_view text, MemoryBudget& memory) {
+  Reader reader(memory);
+  const JsonDocument document(text, memory,
+                              {{"nodes", [&](const Field& node) { reader.add(node); }}});
+  return std::move(reader).finish(document.root());
+}
+
+}  // namespace rigscale::costs

@@ -1,0 +1,18 @@
+// The files of --costs, laid over a small graph.
+#include "rigs/import/costs/cost_file.h"
+
+#include "rigs/import/costs/cost_graph.h"
+#include "rigs/import/costs/overlay.h"
+#include "rigs/import/costs/text.h"
+#include "tests/fuzz/harness.h"
+
+namespace rigscale::fuzz {
+
+void fuzz_one(std::string_view bytes, MemoryBudget& memory) {
+  const costs::CostFile file = costs::read_cost_file(costs::as_utf8(bytes), memory);
+  Rig rig = replay_rig({.nodes = {{.name = "a"}, {.name = "|x|b", .label = "c", .inputs = {0}}}});
+  costs::overlay_costs(file, "costs", rig);
+  play(rig);
+}
+
+}  // namespace rigscale::fuzz

@@ -1,0 +1,12 @@
+// Maya ASCII scenes and evaluation graphs.
+// Samples: graphs/*.ma
+#include "rigs/import/costs/importers.h"
+#include "tests/fuzz/harness.h"
+
+namespace rigscale::fuzz {
+
+void fuzz_one(std::string_view bytes, MemoryBudget& memory) {
+  if (is_maya(bytes)) import_and_play(import_maya, bytes, memory);
+}
+
+}  // namespace rigscale::fuzz
