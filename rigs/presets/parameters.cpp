@@ -30,7 +30,7 @@ const Parameter& parameter(std::string_view name) {
        1,
        kMostPresetVertices,
        {},
-       "vertices over all meshes, with clothing and hair on"},
+       "vertices over all meshes; hero and biped count clothing and hair even when off"},
       {"strands", &S::strands, 1, 1'500'000, {}, "hair strands, unless vertices is given"},
       {"cost_ns",
        &S::cost_ns,

@@ -17,7 +17,7 @@ namespace rigscale {
 namespace {
 
 // About how many nodes a body adds to its motion system.
-constexpr std::uint64_t kBodyNodes = 250;
+constexpr std::uint64_t kBodyNodes = 350;
 
 MotionSystem add_motion(Rig& rig, const Anatomy& anatomy, const PresetSettings& settings,
                         std::uint64_t nodes) {
@@ -31,6 +31,9 @@ MotionSystem add_motion(Rig& rig, const Anatomy& anatomy, const PresetSettings& 
   return motion;
 }
 
+// With kCountAbsent, switching clothing or hair off takes their vertices away and changes no other
+// mesh.
+template <bool kCountAbsent>
 void build_character(Rig& rig, const PresetSettings& settings) {
   const Anatomy anatomy = make_anatomy();
   const MotionSystem motion =
@@ -41,7 +44,8 @@ void build_character(Rig& rig, const PresetSettings& settings) {
             .cloth = settings.cloth == 1,
             .hair = settings.hair == 1,
             .light = settings.mix == 1,
-            .serial = settings.layout == 1});
+            .serial = settings.layout == 1,
+            .count_absent = kCountAbsent});
 }
 
 // The outputs are each part's joints.
@@ -96,13 +100,13 @@ const std::vector<Preset>& presets() {
   static const std::vector<Preset> all{
       {"hero",
        "a film character: body and face motion system, deformers, clothing and hair",
-       build_character,
+       build_character<true>,
        {.nodes = 150'000, .vertices = 1'000'000},
        with({"nodes", "vertices", "cloth", "hair"}),
        600},
       {"biped",
        "the same character, small enough for a quick run",
-       build_character,
+       build_character<true>,
        {.nodes = 5'000, .vertices = 50'000},
        with({"nodes", "vertices", "cloth", "hair"}),
        600},
@@ -120,7 +124,7 @@ const std::vector<Preset>& presets() {
        300},
       {"deform",
        "the hero's deformer stack alone, on a bare skeleton",
-       build_character,
+       build_character<false>,
        {.vertices = 1'000'000, .cloth = 0, .hair = 0},
        with({"nodes", "vertices", "cloth", "hair"}),
        600},

@@ -1,0 +1,103 @@
+// The engine's speed targets, and every scheduler on every kind of rig. Read the counters: the time
+// of a round means nothing.
+
+#include <cstdlib>
+#include <filesystem>
+#include <limits>
+#include <set>
+
+#include "tests/bench/contest.h"
+
+namespace rigscale::bench {
+namespace {
+
+struct Target {
+  std::string name, rig;
+  Way slow, fast;
+  double least;  // for the slow way's time over the fast way's
+};
+
+void add_targets() {
+  using enum SchedulerKind;
+  const Way one{}, two{.threads = 2};
+  const std::vector<Target> targets{
+      {"serial", "skeleton", {serial}, one, 1 / 1.1},
+      {"two_threads", "skeleton", one, two, 1.7},
+      {"two_threads", "hero", one, two, 1.7},
+      {"simd", "skin", {.scalar = true}, one, 4},
+      {"simd", "deform", {.scalar = true}, one, 3},
+      {"transforms", "skeleton:mix=light", {.transforms = Transforms::general}, one, 1.6},
+      {"defaults", "hero", {chained, 2, true, Transforms::general}, two, 3},
+      {"drag", "skeleton", one, {.drag = true}, 50},
+      {"drag_two_threads", "skeleton", two, {.threads = 2, .drag = true}, 50},
+  };
+  for (const Target& target : targets) {
+    add_benchmark("target/" + target.name + "/" + target.rig, 25, [=](benchmark::State& state) {
+      const Contest contest(state, target.rig, {{"slow", target.slow}, {"fast", target.fast}});
+      state.counters = {{"ratio", contest.ratio("slow", "fast")},
+                        {"target", target.least},
+                        {"fast_ms", contest.frame_ms("fast")}};
+    });
+  }
+}
+
+// Each scheduler's counter is its time over compiled's, both on two threads. `best_other_N` is the
+// least such ratio on N threads.
+void compare_schedulers(benchmark::State& state, const std::string& rig) {
+  std::map<std::string, Way> rivals;
+  for (std::size_t kind = 1; kind < kSchedulerNames.size(); ++kind) {
+    rivals[std::string(kSchedulerNames[kind])] = {static_cast<SchedulerKind>(kind)};
+  }
+#ifdef RIGSCALE_HAVE_TASKFLOW
+  rivals["taskflow"] = {.taskflow = true};
+#endif
+  std::map<std::string, Way> ways{{"compiled1", {}}, {"compiled2", {.threads = 2}}};
+  for (auto [name, way] : rivals) {
+    for (way.threads = 1; way.threads <= 2; ++way.threads)
+      ways[name + std::to_string(way.threads)] = way;
+  }
+  const Contest contest(state, rig, ways);
+  for (const std::string threads : {"1", "2"}) {
+    double best = std::numeric_limits<double>::infinity();
+    for (const auto& [name, way] : rivals) {
+      const double ratio = contest.ratio(name + threads, "compiled" + threads);
+      best = std::min(best, ratio);
+      if (threads == "2") state.counters[name] = ratio;
+    }
+    state.counters["best_other_" + threads] = best;
+  }
+  state.counters["compiled_ms"] = contest.frame_ms("compiled2");
+  state.counters["speedup"] = contest.ratio("compiled1", "compiled2");
+}
+
+void add_comparisons() {
+  const auto add = [](const std::string& name, const std::string& rig) {
+    add_benchmark("schedulers/" + name, 7,
+                  [=](benchmark::State& state) { compare_schedulers(state, rig); });
+  };
+  for (const std::string preset :
+       {"skeleton:mix=light", "skeleton", "hero", "biped", "skin", "deform", "hair",
+        "random:nodes=50000,cost_ns=20", "random:nodes=5000,seed=2",
+        "random:nodes=150,cost_ns=20000,seed=3", "random:nodes=40,seed=4"}) {
+    add(preset, preset);
+  }
+  const char* samples = std::getenv("RIGSCALE_SAMPLES");
+  std::set<std::filesystem::path> files;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           std::filesystem::path(samples != nullptr ? samples : "../shared/samples") / "gltf",
+           absent)) {
+    if (entry.path().extension() == ".glb" || entry.path().extension() == ".gltf")
+      files.insert(entry.path());
+  }
+  for (const auto& file : files) add("file/" + file.filename().string(), file.string());
+}
+
+}  // namespace
+}  // namespace rigscale::bench
+
+int main(int argc, char** argv) {
+  rigscale::bench::add_targets();
+  rigscale::bench::add_comparisons();
+  return rigscale::bench::run_benchmarks(argc, argv);
+}

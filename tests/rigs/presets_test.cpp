@@ -1,0 +1,117 @@
+// What each preset promises of its size, shape and identity, and how parameters are read.
+
+#include "rigs/presets/presets.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "engine/eval/scene.h"
+#include "engine/graph/summary.h"
+#include "engine/nodes/simd.h"
+
+namespace rigscale {
+namespace {
+
+std::map<std::string, int> motion_types(const Graph& graph) {
+  std::map<std::string, int> counts;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (graph.node(id).type().category == Category::motion) ++counts[graph.node(id).type().name];
+  }
+  return counts;
+}
+
+std::uint64_t pose(const std::string& spec, float seconds) {
+  ThreadPool pool;
+  Scene scene(pool);
+  scene.add(compile(build_preset(spec).graph, {.kernels = {best_simd_target().target}}))
+      .set_time(seconds);
+  scene.evaluate();
+  return scene[0].checksum();
+}
+
+TEST(Presets, HaveTheSizeAskedForMostNodesInChainsAndNoneUnused) {
+  const std::map<std::string, double> nodes{{"biped", 5000},
+                                            {"biped:mix=light", 5000},
+                                            {"skeleton:nodes=20k,seed=9", 20000},
+                                            {"skeleton:nodes=2e4,mix=light", 20000},
+                                            {"skeleton:nodes=20000,layout=serial,legacy=1", 20000}};
+  for (const auto& [spec, wanted] : nodes) {
+    const Rig rig = build_preset(spec);
+    const GraphSummary summary = summarize(rig.graph);
+    EXPECT_NEAR(summary.nodes, wanted, wanted / 50) << spec;
+    EXPECT_GT(summary.chained_fraction, 0.75) << spec;
+    EXPECT_EQ(summary.unused_nodes, 0) << spec;
+    EXPECT_THAT(rig.warnings, testing::IsEmpty()) << spec;
+  }
+  for (const std::string name : {"skin", "deform", "hair"}) {
+    const GraphSummary summary = summarize(build_preset(name + ":vertices=30000", 2).graph);
+    EXPECT_NEAR(summary.vertices, 60000, 2000) << name;
+    EXPECT_EQ(summary.unused_nodes, 0) << name;
+  }
+}
+
+TEST(Presets, AQuarterOfTheMotionNodesAreSolversUnlessTheMixIsLight) {
+  const std::set<std::string> solvers{"parent_constraint",
+                                      "point_constraint",
+                                      "orient_constraint",
+                                      "aim_constraint",
+                                      "two_bone_ik",
+                                      "spline_ik",
+                                      "ik_fk_blend",
+                                      "twist",
+                                      "blend",
+                                      "pose_reader"};
+  auto full = motion_types(build_preset("biped").graph);
+  int all = 0, solving = 0;
+  for (const auto& [type, count] : full) {
+    all += count;
+    if (solvers.contains(type)) solving += count;
+  }
+  EXPECT_GE(4 * solving, all);
+  const auto light = motion_types(build_preset("biped:mix=light").graph);
+  for (const std::string& type : solvers) {
+    EXPECT_GT(full[type], 0) << type;
+    EXPECT_FALSE(light.contains(type)) << type;
+  }
+  for (const char* type : {"joint", "inverse", "decompose", "driven_key", "arithmetic"})
+    EXPECT_GT(full[type], 0) << type;
+}
+
+TEST(Presets, LayoutKeepsThePoseWhileTimeAndSeedChangeIt) {
+  const std::string spec = "skeleton:nodes=6000";
+  EXPECT_EQ(pose(spec, 1), pose(spec + ",layout=serial", 1));
+  EXPECT_GT(summarize(build_preset(spec + ",layout=serial").graph).longest_path_nodes,
+            3 * summarize(build_preset(spec).graph).longest_path_nodes);
+  EXPECT_GT(motion_types(build_preset(spec + ",legacy=1").graph)["legacy_copy"], 100);
+  EXPECT_NE(pose(spec, 1), pose(spec, 1.5f));
+  EXPECT_NE(pose(spec, 1), pose(spec + ",seed=2", 1));
+}
+
+TEST(Presets, SayWhenTheyCannotBeThatSmall) {
+  EXPECT_THAT(build_preset("skeleton:nodes=10").warnings,
+              testing::ElementsAre(testing::HasSubstr("fewer than")));
+}
+
+TEST(Presets, RefuseMistakesAndSuggestTheNearestName) {
+  const std::map<std::string, std::string> cases{
+      {"heor", "Did you mean 'hero'?"},
+      {"hero:node=5", "Did you mean 'nodes'?"},
+      {"hero:mix=lihgt", "Did you mean 'light'?"},
+      {"hero:nodes=-5", "'-5'"},
+      {"hero:nodes=1.5", "whole number"},
+      {"hero:nodes", "whole number"},
+      {"hero:cloth=2", "0 or 1"},
+      {"hero:vertices=1e12", "past the limit"},
+      {"hero:seed=1,seed=2", "twice"},
+      {"skeleton:vertices=9", "no parameter 'vertices'"}};
+  for (const auto& entry : cases) {
+    EXPECT_THAT([&] { check_preset(entry.first); },
+                testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(entry.second)));
+  }
+  EXPECT_THROW(check_preset("hero", 1e6), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace rigscale
