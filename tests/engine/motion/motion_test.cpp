@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <concepts>
 
 #include "engine/eval/scene.h"
 #include "engine/math/random.h"
@@ -70,7 +71,9 @@ class Motion : public testing::Test {
         << "at " << seconds;
     EXPECT_EQ(evaluate(ref, seconds, Transforms::general), special);
   }
-  void expect(Ref ref, const Affine& wanted, float tolerance = 2e-5f) const {
+  // A template, so that a braced list is never taken for a matrix.
+  template <std::same_as<Affine> Matrix>
+  void expect(Ref ref, const Matrix& wanted, float tolerance = 2e-5f) const {
     expect(ref, params_of(wanted), 0, tolerance);
   }
 
