@@ -132,7 +132,7 @@ Items find_common_items(const Draft& draft, const Graph& graph, std::span<const 
   return find_items(draft, graph, order, [&](NodeId id) { return rare[id]; });
 }
 
-// Fills in the program's nodes, in execution order.
+// Fills in the program's nodes, and puts them and their kernels in execution order.
 void schedule(Program& program, const Graph& graph, const Draft& draft, const Items& items,
               const CompileOptions& options) {
   std::vector<std::uint32_t> item_of(graph.node_count());
@@ -177,6 +177,15 @@ void schedule(Program& program, const Graph& graph, const Draft& draft, const It
     }
   }
   program.pattern_lengths = items.pattern_lengths;
+
+  std::vector<Program::Heavy> heavies;
+  heavies.reserve(program.heavies.size());
+  for (std::uint32_t node = 0; node < program.nodes.size(); ++node) {
+    if (program.heavy(node) == nullptr) continue;
+    const auto drafted = std::exchange(program.nodes[node].record, heavies.size());
+    heavies.push_back(std::move(program.heavies[drafted]));
+  }
+  program.heavies = std::move(heavies);
 }
 
 }  // namespace

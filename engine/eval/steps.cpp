@@ -16,14 +16,19 @@ void Steps::add(const Program& program, std::span<const std::uint32_t> nodes) {
     }
     const std::uint32_t pattern = program.pattern_of[first];
     const std::uint32_t length = program.pattern_lengths[pattern];
+    std::uint32_t lowest = first;
+    const auto in_batch = [&](std::uint32_t node) {
+      return node >= lowest && std::ranges::find(heads, node + 1 - length) != heads.end();
+    };
     const auto can_join = [&](std::uint32_t head) {
-      const auto earlier = [&](std::uint32_t input) { return input < first; };
       return program.pattern_of[head] == pattern && heads.size() < Carry::kStacks &&
-             std::ranges::all_of(program.predecessors[head], earlier);
+             std::ranges::none_of(program.predecessors[head], in_batch);
     };
     heads.clear();
-    for (; next < nodes.size() && can_join(nodes[next]); next += length)
+    for (; next < nodes.size() && can_join(nodes[next]); next += length) {
       heads.push_back(nodes[next]);
+      lowest = std::min(lowest, nodes[next]);
+    }
     add_stacks(program, heads, length);
   }
 }
@@ -36,7 +41,7 @@ void Steps::add_stacks(const Program& program, std::span<const std::uint32_t> he
   }
   // A vector costs the same however few of its lanes are used, so a few leftovers go one by one.
   const std::size_t leftover = heads.size() % width;
-  const std::size_t fewest = length > 2 ? 3 : 5;
+  const std::size_t fewest = 3;
   const std::size_t scalars = width == 1 ? heads.size() : leftover < fewest ? leftover : 0;
   add_batch(program, heads.first(heads.size() - scalars), length, width);
   add_batch(program, heads.last(scalars), length, 1);
@@ -66,6 +71,32 @@ void Steps::add_batch(const Program& program, std::span<const std::uint32_t> hea
       for (std::uint32_t word = 0; word < operation.record_words; ++word)
         lane[word * width] = record[word];
     }
+  }
+}
+
+void Steps::run(const Frame& frame, const Step* begin, const Step* end, Carry& carry) const {
+  const Program& program = *frame.program;
+  Batch batch{.values = frame.values,
+              .tables = program.tables.data(),
+              .time = frame.time,
+              .wide = program.wide,
+              .carry = carry.floats.data()};
+  for (const Step* step = begin; step != end; ++step) {
+    if (step->function == nullptr) {
+      // Kernel objects lie wherever the heap put them, and a cost graph has one for every node.
+      constexpr int kAhead = 6;
+      if (end - step > kAhead && step[kAhead].function == nullptr) {
+        __builtin_prefetch(program.heavies[step[kAhead].record].kernel.get());
+      }
+      run_heavy(frame, program.heavies[step->record]);
+      continue;
+    }
+    batch.records = words_.data() + step->record;
+    batch.count = step->count;
+    batch.variant = step->variant;
+    batch.from_carry = step->from_carry;
+    batch.to_carry = step->to_carry;
+    step->function(batch);
   }
 }
 

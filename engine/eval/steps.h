@@ -27,10 +27,11 @@ class Steps {
     std::array<float, kStacks * 16> floats;
   };
 
-  // Appends the steps for `nodes`, which are in execution order and hold whole stacks.
+  // Appends the steps for `nodes`, which hold whole stacks, each after its inputs.
   void add(const Program& program, std::span<const std::uint32_t> nodes);
 
   std::uint32_t size() const { return steps_.size(); }
+  const Step* data() const { return steps_.data(); }
   const Step& operator[](std::uint32_t index) const { return steps_[index]; }
   std::size_t bytes() const {
     return steps_.size() * sizeof(Step) + words_.size() * sizeof(words_[0]);
@@ -38,12 +39,9 @@ class Steps {
 
   // The steps of one add() must be run in order, with the same carry.
   void run(const Frame& frame, const Step& step, Carry& carry) const {
-    const Program& program = *frame.program;
-    if (step.function == nullptr) return run_heavy(frame, program.heavies[step.record]);
-    step.function({frame.values, program.tables.data(), words_.data() + step.record, step.count,
-                   step.variant, frame.time, program.wide, step.from_carry, step.to_carry,
-                   carry.floats.data()});
+    run(frame, &step, &step + 1, carry);
   }
+  void run(const Frame& frame, const Step* begin, const Step* end, Carry& carry) const;
 
  private:
   void add_stacks(const Program& program, std::span<const std::uint32_t> heads,

@@ -70,7 +70,7 @@ TEST(Presets, AQuarterOfTheMotionNodesAreSolversUnlessTheMixIsLight) {
     if (solvers.contains(type)) solving += count;
   }
   EXPECT_GE(4 * solving, all);
-  const auto light = motion_types(build_preset("biped:mix=light").graph);
+  const auto light = motion_types(build_preset("skeleton:nodes=5000,mix=light").graph);
   for (const std::string& type : solvers) {
     EXPECT_GT(full[type], 0) << type;
     EXPECT_FALSE(light.contains(type)) << type;

@@ -1,13 +1,15 @@
 // `compiled`: runs the Program's clusters, each as a list of batched Steps.
 //
-// Ready clusters wait in a bit set ordered by the longest path that remains after them. A oneTBB
-// task is only a promise that one is there: the thread that gets it takes the most urgent cluster,
-// and carries on for as long as its own work makes another one ready.
+// A finishing cluster carries on into the most urgent successor that it made ready, whose inputs are
+// still in cache. Other ready clusters wait in a bit set, ordered by the longest path that remains
+// after them. A oneTBB task is only a promise that one is there: its thread takes the most urgent.
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <queue>
 
+#include "engine/compile/order.h"
 #include "engine/eval/schedulers/countdown.h"
 #include "engine/eval/schedulers/planned.h"
 #include "engine/eval/steps.h"
@@ -47,6 +49,24 @@ class ReadySet {
   std::uint32_t used_ = 0;
 };
 
+std::vector<std::uint32_t> sorted_for_lanes(const Program& program, const Plan& plan) {
+  std::vector<std::uint32_t> head_of(program.nodes.size()), patterns;
+  for (std::size_t next = 0; next < plan.nodes.size();) {
+    const std::uint32_t head = plan.nodes[next];
+    patterns.push_back(program.pattern_of[head]);
+    std::fill_n(&head_of[head], program.pattern_lengths[patterns.back()], head);
+    next += program.pattern_lengths[patterns.back()];
+  }
+  const TaskGraph stacks = make_tasks(program, plan, head_of);
+  const std::vector<std::uint32_t> one_cluster(patterns.size());
+  std::vector<std::uint32_t> nodes;
+  for (const auto stack : order_for_lanes(stacks.predecessors, stacks.successors, one_cluster,
+                                          patterns, Steps::Carry::kStacks)) {
+    nodes.insert(nodes.end(), stacks.nodes[stack].begin(), stacks.nodes[stack].end());
+  }
+  return nodes;
+}
+
 class CompiledScheduler final : public PlannedScheduler {
  public:
   using PlannedScheduler::PlannedScheduler;
@@ -55,7 +75,7 @@ class CompiledScheduler final : public PlannedScheduler {
   struct Clusters : Prepared {
     TaskGraph graph;
     Steps steps;
-    std::vector<std::uint32_t> first_step{0};  // of each cluster, and the end
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> step_range;  // of each cluster
     std::vector<std::uint32_t> by_rank, rank_of;
     double critical_ns = 0;  // with every node on one thread
   };
@@ -70,12 +90,23 @@ class CompiledScheduler final : public PlannedScheduler {
 
   std::shared_ptr<Prepared> prepare(const Program& program, const Plan& plan) override {
     auto clusters = std::make_shared<Clusters>();
-    clusters->graph = make_tasks(program, plan, program.cluster_of);
-    for (std::uint32_t cluster = 0; cluster < clusters->graph.nodes.size(); ++cluster) {
-      clusters->steps.add(program, clusters->graph.nodes[cluster]);
-      clusters->first_step.push_back(clusters->steps.size());
-    }
+    // A plan too small to thread is one cluster, sorted afresh: the Program's order was made for
+    // all its nodes, and would leave these few scattered over nearly empty vectors.
+    const bool small = plan.cost_ns < kFrameOverheadNs;
+    clusters->graph =
+        make_tasks(program, plan,
+                   small ? std::vector<std::uint32_t>(program.nodes.size()) : program.cluster_of);
     rank(program, *clusters);
+    clusters->step_range.resize(clusters->graph.nodes.size());
+    for (const auto cluster : one_thread_order(*clusters)) {
+      const std::uint32_t first = clusters->steps.size();
+      if (small) {
+        clusters->steps.add(program, sorted_for_lanes(program, plan));
+      } else {
+        clusters->steps.add(program, clusters->graph.nodes[cluster]);
+      }
+      clusters->step_range[cluster] = {first, clusters->steps.size()};
+    }
     clusters->bytes = clusters->graph.bytes() + clusters->steps.bytes();
     return clusters;
   }
@@ -104,6 +135,33 @@ class CompiledScheduler final : public PlannedScheduler {
     clusters.rank_of = places_in(clusters.by_rank);
   }
 
+  // Returns the cluster to carry on into, or kNoNode. The others that became ready go to `queue`.
+  template <class Queue>
+  static std::uint32_t finish(const Clusters& clusters, Countdown& countdown, std::uint32_t cluster, const Queue& queue) {
+    std::uint32_t own = kNoNode;
+    countdown.finish(cluster, [&](std::uint32_t next) {
+      if (own == kNoNode || clusters.rank_of[next] < clusters.rank_of[own]) std::swap(own, next);
+      if (next != kNoNode) queue(clusters.rank_of[next]);
+    });
+    return own;
+  }
+
+  // Steps are stored in this order, so that a lone thread runs them as one list.
+  static std::vector<std::uint32_t> one_thread_order(const Clusters& clusters) {
+    Countdown countdown;
+    countdown.attach(clusters.graph);
+    std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
+    const auto queue = [&](std::uint32_t rank) { ready.push(rank); };
+    for (const auto root : clusters.graph.roots) queue(clusters.rank_of[root]);
+    std::vector<std::uint32_t> order;
+    while (!ready.empty()) {
+      std::uint32_t cluster = clusters.by_rank[ready.top()];
+      ready.pop();
+      for (; cluster != kNoNode; cluster = finish(clusters, countdown, cluster, queue)) order.push_back(cluster);
+    }
+    return order;
+  }
+
   void attach(Job& job) override {
     Run& run = scratch_of<Run>(job);
     run.scheduler = this;
@@ -130,6 +188,8 @@ class CompiledScheduler final : public PlannedScheduler {
   void run_steps(const Frame& frame, const Steps& steps, std::uint32_t begin,
                  std::uint32_t end) const {
     Steps::Carry carry;
+    if (!locks_.any_unsafe())
+      return steps.run(frame, steps.data() + begin, steps.data() + end, carry);
     for (std::uint32_t index = begin; index < end; ++index) {
       const Steps::Step& step = steps[index];
       locks_.run(*frame.program->operations[step.operation].type,
@@ -164,16 +224,14 @@ class CompiledScheduler final : public PlannedScheduler {
   static void run_clusters(void* context, std::uint32_t /*index*/) {
     Run& run = *static_cast<Run*>(context);
     const Clusters& clusters = *run.clusters;
-    for (bool carry_on = true; carry_on;) {
-      const std::uint32_t cluster = clusters.by_rank[run.ready.take()];
-      run.scheduler->run_steps(run.frame, clusters.steps, clusters.first_step[cluster],
-                               clusters.first_step[cluster + 1]);
-      carry_on = false;
-      run.countdown.finish(cluster, [&](std::uint32_t next) {
-        run.ready.insert(clusters.rank_of[next]);
-        if (carry_on) run.scheduler->group_.spawn(run_clusters, &run, 0);
-        carry_on = true;
-      });
+    const auto queue = [&](std::uint32_t rank) {
+      run.ready.insert(rank);
+      run.scheduler->group_.spawn(run_clusters, &run, 0);
+    };
+    for (std::uint32_t cluster = clusters.by_rank[run.ready.take()]; cluster != kNoNode;
+         cluster = finish(clusters, run.countdown, cluster, queue)) {
+      const auto [begin, end] = clusters.step_range[cluster];
+      run.scheduler->run_steps(run.frame, clusters.steps, begin, end);
     }
   }
 

@@ -54,12 +54,13 @@ std::shared_ptr<PlannedScheduler::Prepared> PlannedScheduler::find_plan(Instance
 
 FrameStats PlannedScheduler::evaluate() {
   FrameStats stats;
-  bool splits = false;
+  bool splits = false, replanned = false;
   for (Job& job : jobs_) {
     Changes& changes = job.instance->changes();
     if (!job.prepared || job.prepared->changes != changes) {
       job.prepared = find_plan(*job.instance, stats);
       attach(job);
+      replanned = true;
     }
     const Plan& plan = job.prepared->plan;
     stats.nodes_evaluated += plan.stats.nodes_evaluated;
@@ -75,7 +76,8 @@ FrameStats PlannedScheduler::evaluate() {
   const auto run_in_turn = [&] {
     for (const Job& job : jobs_) run_alone(job);
   };
-  if (threads_graph_ && worth_threading()) {
+  if (replanned) together_ = threads_graph_ && worth_threading();
+  if (together_) {
     pool_.execute([&] { run_together(); });
   } else if (splits) {
     pool_.execute(run_in_turn);

@@ -49,8 +49,8 @@ class PlannedScheduler : public Scheduler {
   virtual std::shared_ptr<Prepared> prepare(const Program& program, const Plan& plan) = 0;
   // Called when a character's plan is not the one that it last had.
   virtual void attach(Job& /*job*/) {}
-  // Whether this frame is worth threading between nodes. If so, run_together is called inside the
-  // pool; otherwise run_alone is, for each job.
+  // Whether the current plans are worth threading between nodes. If so, run_together is called
+  // inside the pool; otherwise run_alone is, for each job.
   virtual bool worth_threading() const { return false; }
   virtual void run_together() {}
   virtual void run_alone(const Job& job) const { run_nodes(job.frame, job.prepared->plan.nodes); }
@@ -61,6 +61,7 @@ class PlannedScheduler : public Scheduler {
   std::shared_ptr<Prepared> find_plan(Instance& instance, FrameStats& stats);
 
   std::map<const Program*, std::list<std::shared_ptr<Prepared>>> caches_;  // the latest used first
+  bool together_ = false;
 };
 
 }  // namespace rigscale

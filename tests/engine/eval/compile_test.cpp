@@ -61,8 +61,9 @@ TEST(Summary, WorkloadFollowsTheWorkAndNotTheNames) {
   EXPECT_NE(workload_hash(fork_graph("a", 1)), workload_hash(fork_graph("a", 2)));
 }
 
-// The longest path when each group runs as one piece.
+// The longest path when each group runs as one task.
 double critical_ns(const Program& program, const std::vector<std::uint32_t>& group_of) {
+  constexpr double kTaskNs = 300;
   const Adjacency members = Adjacency::members(group_of, group_of.back() + 1);
   const Adjacency inputs = program.predecessors.between(members, group_of);
   std::vector<double> finish_ns(members.size());
@@ -71,6 +72,7 @@ double critical_ns(const Program& program, const std::vector<std::uint32_t>& gro
       EXPECT_LT(input, group);
       finish_ns[group] = std::max(finish_ns[group], finish_ns[input]);
     }
+    finish_ns[group] += kTaskNs;
     for (const auto node : members[group]) finish_ns[group] += program.cost_ns[node];
   }
   return *std::max_element(finish_ns.begin(), finish_ns.end());
