@@ -79,10 +79,11 @@ void take_up(Study& study, const std::string& file) {
 void measure(Study& study, const Outputs& outputs) {
   print_status("Sweeping " + forecast_text(study) + ".");
   bool warned = false;
+  ResultText text;
   run_study(study, [&] {
     if (!outputs.saves_as_it_goes()) return;
     try {
-      write_file(outputs.result.value_or(""), json_text(result_json(study)));
+      write_file(outputs.result.value_or(""), text.update(study));
     } catch (const std::invalid_argument& error) {
       if (!std::exchange(warned, true)) print_warning(error.what());
     }

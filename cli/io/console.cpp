@@ -43,11 +43,13 @@ void append_json(std::string& text, const Json& value, std::size_t indent) {
 
 }  // namespace
 
-std::string json_text(const Json& document) {
+std::string indented_json(const Json& value, std::size_t indent) {
   std::string text;
-  append_json(text, document, 0);
-  return text + '\n';
+  append_json(text, value, indent);
+  return text;
 }
+
+std::string json_text(const Json& document) { return indented_json(document, 0) + '\n'; }
 
 std::string json_line(const Json& document) {
   return document.dump(-1, ' ', false, Json::error_handler_t::replace);

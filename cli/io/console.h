@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 // become U+FFFD.
 std::string json_text(const Json& document);
 std::string json_line(const Json& document);  // on one line, with no newline
+// For a place `indent` columns deep in a larger document; it neither starts nor ends with a space.
+std::string indented_json(const Json& value, std::size_t indent);
 
 // To standard output. These throw std::invalid_argument if it cannot be written.
 void print_json(const Json& document);

@@ -13,8 +13,8 @@ constexpr double kTightMargin = 0.01;
 constexpr std::size_t kRunsToTrustMargin = 5;
 constexpr std::size_t kMostRuns = 50;
 
-// Starting a process and its threads, and saving the result.
-constexpr double kProcessSeconds = 0.02;
+// Starting a process, its threads and its probes, and saving the result.
+constexpr double kProcessSeconds = 0.04;
 
 bool open(const Point& point) { return point.status == Status::kPlanned; }
 

@@ -58,14 +58,14 @@ std::string dry_run_text(const Study& study) {
 
   reports::Table table{{"rig"}};
   for (const std::string& axis : axes) table.push_back({axis, axis == "threads"});
-  table.insert(table.end(), {{"cpus"}, {"status"}});
+  table.insert(table.end(), {{"status"}, {"CPUs"}});
   std::vector<std::string> remarks;
   for (const Point& point : study.points) {
     auto column = table.begin();
     (column++)->cells.push_back(study.spec.contents[point.rig].rig);
     for (const std::string& axis : axes) (column++)->cells.push_back(point.settings.at(axis));
-    (column++)->cells.push_back(reports::cpu_list(point.cpus));
-    column->cells.emplace_back(reports::status_name(point.status));
+    (column++)->cells.emplace_back(reports::status_name(point.status));
+    column->cells.push_back(reports::cpu_list(point.cpus));
     for (const std::string& remark :
          point.reason.empty() ? point.notes : std::vector{point.reason}) {
       if (!probes::contains(remarks, remark)) remarks.push_back(remark);

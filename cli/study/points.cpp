@@ -58,6 +58,19 @@ std::vector<Partial> multiply(const std::vector<Partial>& partials, const Axis& 
   return product;
 }
 
+void link_baselines(std::vector<Point>& points) {
+  const auto all_but_threads = [](const Point& point) {
+    std::pair key(point.rig, point.settings);
+    key.second.erase("threads");
+    return key;
+  };
+  std::map<std::pair<std::size_t, Settings>, std::optional<std::size_t>> baselines;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (points[i].threads() == 1) baselines[all_but_threads(points[i])] = i;
+  }
+  for (Point& point : points) point.baseline = baselines[all_but_threads(point)];
+}
+
 }  // namespace
 
 std::vector<Point> plan_points(const SweepSpec& spec, const Machine& machine) {
@@ -71,6 +84,7 @@ std::vector<Point> plan_points(const SweepSpec& spec, const Machine& machine) {
   std::vector<Point> points;
   points.reserve(partials.size());
   for (Partial& partial : partials) points.push_back(std::move(partial.point));
+  link_baselines(points);
   return points;
 }
 

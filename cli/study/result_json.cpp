@@ -11,6 +11,7 @@
 #include "cli/study/hardware_figures.h"
 #include "cli/study/machine.h"
 #include "engine/graph/hasher.h"
+#include "probes/system/text.h"
 
 namespace rigscale::cli {
 namespace {
@@ -127,6 +128,42 @@ void add_figures(const Point& point, const reports::FrameSummary& frames, Json& 
   json["plan_miss_ms"] = over_runs(point, &Run::plan_miss_ms);
 }
 
+std::optional<double> clock_ghz(const Point& point) {
+  Json figures;
+  add_hardware_figures(point, figures);
+  const Json& value = figures["clock_ghz"]["value"];
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+std::vector<double> run_medians(const Point& point) {
+  std::vector<double> medians;
+  medians.reserve(point.runs.size());
+  for (const Run& run : point.runs) medians.push_back(reports::quantile(run.frames_ms, 0.5));
+  return medians;
+}
+
+// Null unless both the point and its baseline are measured.
+const Point* measured_baseline(const Study& study, const Point& point) {
+  if (!point.baseline || point.status != Status::kMeasured) return nullptr;
+  const Point& base = study.points[*point.baseline];
+  return base.status == Status::kMeasured ? &base : nullptr;
+}
+
+void add_scaling(const Point& base, const Point& point, Json& json) {
+  const Estimate speedup = &point == &base
+                               ? Estimate{1, reports::Interval{1, 1}}
+                               : reports::paired_ratio(run_medians(base), run_medians(point));
+  const Estimate efficiency = reports::scaled(speedup, 1.0 / point.threads());
+  json["speedup"] = speedup.value;
+  json["speedup_ci95"] = interval_json(speedup);
+  json["efficiency"] = efficiency.value;
+  json["efficiency_ci95"] = interval_json(efficiency);
+  const std::optional<double> base_ghz = clock_ghz(base), own_ghz = clock_ghz(point);
+  if (!base_ghz || !own_ghz) return;
+  json["speedup_clock_corrected"] = speedup.value * *base_ghz / *own_ghz;
+  json["efficiency_clock_corrected"] = efficiency.value * *base_ghz / *own_ghz;
+}
+
 Json point_json(const Study& study, const Point& point) {
   Json json{{"rig", study.spec.contents[point.rig].rig},
             {"workload", point.workload},
@@ -138,29 +175,14 @@ Json point_json(const Study& study, const Point& point) {
             {"cpus", point.cpus},
             {"simd_used", used(point, "simd")},
             {"allocator_used", used(point, "allocator")}};
-  for (const char* figure : {"observed",
-                             "frame_ms",
-                             "fps",
-                             "speedup",
-                             "speedup_ci95",
-                             "efficiency",
-                             "efficiency_ci95",
-                             "speedup_clock_corrected",
-                             "efficiency_clock_corrected",
-                             "nodes_evaluated",
-                             "nodes_excess",
-                             "checksum",
-                             "peak_rss_mb",
-                             "load_ms",
-                             "compile_ms",
-                             "plan_miss_ms",
-                             "clock_ghz",
-                             "bandwidth",
-                             "counters",
-                             "losses"}) {
-    json[figure] = nullptr;
-  }
+  // Every point has every figure, null until it is measured.
+  static const std::vector<std::string> figures = probes::words(
+      "observed frame_ms fps speedup speedup_ci95 efficiency efficiency_ci95 "
+      "speedup_clock_corrected efficiency_clock_corrected nodes_evaluated nodes_excess checksum "
+      "peak_rss_mb load_ms compile_ms plan_miss_ms clock_ghz bandwidth counters losses");
+  for (const std::string& figure : figures) json[figure] = nullptr;
   if (point.status == Status::kMeasured && point.summary) add_figures(point, *point.summary, json);
+  if (const Point* base = measured_baseline(study, point)) add_scaling(*base, point, json);
   add_hardware_figures(point, json);
   json["runs_ms"] = Json::array();
   json["run_details"] = Json::array();
@@ -171,76 +193,51 @@ Json point_json(const Study& study, const Point& point) {
   return json;
 }
 
-std::optional<double> clock_ghz(const Json& point) {
-  const Json& clock = point["clock_ghz"];
-  if (!clock.contains("value") || !clock["value"].is_number()) return std::nullopt;
-  return clock["value"].get<double>();
-}
-
-void add_scaling(const Estimate& speedup, int threads, const Json& base, Json& json) {
-  const Estimate efficiency = reports::scaled(speedup, 1.0 / threads);
-  json["speedup"] = speedup.value;
-  json["speedup_ci95"] = interval_json(speedup);
-  json["efficiency"] = efficiency.value;
-  json["efficiency_ci95"] = interval_json(efficiency);
-  const std::optional<double> base_ghz = clock_ghz(base), own_ghz = clock_ghz(json);
-  if (!base_ghz || !own_ghz) return;
-  json["speedup_clock_corrected"] = speedup.value * *base_ghz / *own_ghz;
-  json["efficiency_clock_corrected"] = efficiency.value * *base_ghz / *own_ghz;
-}
-
-std::vector<double> run_medians(const Point& point) {
-  std::vector<double> medians;
-  medians.reserve(point.runs.size());
-  for (const Run& run : point.runs) medians.push_back(reports::quantile(run.frames_ms, 0.5));
-  return medians;
-}
-
-// Each measured point is set against the one with one thread and all else equal, if that has been
-// measured too.
-void add_speedups(const std::vector<Point>& points, Json& json) {
-  std::map<std::pair<std::size_t, Settings>, std::size_t> measured;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (points[i].status == Status::kMeasured) measured[{points[i].rig, points[i].settings}] = i;
-  }
-  for (const auto& [key, index] : measured) {
-    auto base_key = key;
-    base_key.second["threads"] = "1";
-    if (!measured.contains(base_key)) continue;
-    const std::size_t base = measured.at(base_key);
-    const Estimate speedup = index == base ? Estimate{1, reports::Interval{1, 1}}
-                                           : reports::paired_ratio(run_medians(points[base]),
-                                                                   run_medians(points[index]));
-    add_scaling(speedup, points[index].threads(), json[base], json[index]);
-  }
+// All but the points.
+Json heading_json(const Study& study) {
+  const SweepSpec& spec = study.spec;
+  const Json plan{{"name", spec.plan_name}, {"description", spec.plan_description}};
+  return {{"format", kSweepFormat},
+          {"version", kSweepVersion},
+          {"command", spec.command},
+          {"started", study.started},
+          {"elapsed_s", study.elapsed_s},
+          {"estimated_s", study.estimated_s},
+          {"complete", study.complete},
+          {"dry_run", spec.dry_run},
+          {"labels", spec.labels},
+          {"plan", spec.plan_name.empty() ? Json() : plan},
+          {"warnings", study.warnings},
+          {"axes", swept_axes(study)},
+          {"method", method_json(spec)},
+          {"tool", tool_json()},
+          {"machine", machine_json(study.machine)},
+          {"rigs", rigs_json(study)}};
 }
 
 }  // namespace
 
 Json result_json(const Study& study) {
-  const SweepSpec& spec = study.spec;
-  Json points = Json::array();
-  for (const Point& point : study.points) points.push_back(point_json(study, point));
-  add_speedups(study.points, points);
-  const Json plan{{"name", spec.plan_name}, {"description", spec.plan_description}};
-  Json result{{"format", kSweepFormat},
-              {"version", kSweepVersion},
-              {"command", spec.command},
-              {"started", study.started},
-              {"elapsed_s", study.elapsed_s},
-              {"estimated_s", study.estimated_s},
-              {"complete", study.complete},
-              {"dry_run", spec.dry_run},
-              {"labels", spec.labels},
-              {"plan", spec.plan_name.empty() ? Json() : plan},
-              {"warnings", study.warnings},
-              {"axes", swept_axes(study)},
-              {"method", method_json(spec)},
-              {"tool", tool_json()},
-              {"machine", machine_json(study.machine)},
-              {"rigs", rigs_json(study)}};
-  result["points"] = std::move(points);
+  Json result = heading_json(study);
+  for (const Point& point : study.points) result["points"].push_back(point_json(study, point));
   return result;
+}
+
+std::string ResultText::update(const Study& study) {
+  std::string text = json_text(heading_json(study));
+  text.replace(text.rfind("\n}"), std::string::npos, ",\n  \"points\": [");
+  points_.resize(study.points.size());
+  for (std::size_t i = 0; i < points_.size(); ++i) {
+    const Point& point = study.points[i];
+    const Stage stage{point.runs.size(), point.status, measured_baseline(study, point) != nullptr};
+    if (points_[i].text.empty() || points_[i].stage != stage) {
+      points_[i] = {stage, indented_json(point_json(study, point), 4)};
+    }
+    text += i == 0 ? "\n    " : ",\n    ";
+    text += points_[i].text;
+  }
+  text += "\n  ]\n}\n";
+  return text;
 }
 
 }  // namespace rigscale::cli

@@ -64,7 +64,8 @@ struct Point {
   probes::Maybe<probes::Bandwidth> ceiling =
       probes::Unavailable{"it is measured when the sweep ends"};
 
-  std::size_t description = 0;  // index into Study::rigs
+  std::optional<std::size_t> baseline;  // the point with one thread and all else equal
+  std::size_t description = 0;          // index into Study::rigs
   std::string workload;
   std::vector<Run> runs;
   std::optional<reports::FrameSummary> summary;  // of `runs`; kept up to date by add_run

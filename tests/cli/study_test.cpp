@@ -2,6 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "cli/study/budget.h"
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/points.h"
+#include "cli/study/result_json.h"
 #include "cli/study/runner.h"
 #include "cli/study/spec.h"
 #include "engine/math/random.h"
@@ -47,7 +49,10 @@ std::vector<int> thread_counts(const Study& study) {
 }
 
 void add_run(Study& study, std::size_t point, double frame_ms, const std::string& checksum = "a") {
-  study.points[point].add_run({.frames_ms = {frame_ms}, .checksum = checksum, .wall_s = 1});
+  study.points[point].add_run({.frames_ms = {frame_ms},
+                               .checksum = checksum,
+                               .probes = std::make_shared<const Json>(Json::object()),
+                               .wall_s = 1});
   study.elapsed_s += 1;
 }
 
@@ -184,6 +189,20 @@ TEST(Speedup, IntervalCancelsDriftAndStillCoversTheTruth) {
     EXPECT_GT(covered, 0.92 * kSweeps) << rounds;
     EXPECT_EQ(narrow, kSweeps) << rounds;
   }
+}
+
+TEST(Result, TextUpdatedRunByRunEqualsTextWrittenAfresh) {
+  Study study = planned({{"--threads", {"2,1"}}, {"--simd", {"best,scalar"}}});
+  ResultText text;
+  for (std::size_t point = 0; point < study.points.size(); ++point) {
+    add_run(study, point, 1 + 2.0 * point);
+    EXPECT_EQ(text.update(study), json_text(result_json(study)));
+    study.points[point].status = Status::kMeasured;
+    EXPECT_EQ(text.update(study), json_text(result_json(study)));
+  }
+  const Json points = result_json(study)["points"];
+  EXPECT_EQ(points[0]["speedup"], 3.0 / 1);
+  EXPECT_EQ(points[2]["speedup"], 7.0 / 5);
 }
 
 TEST(Protocol, UnknownFieldsAreIgnoredAndOtherVersionsRefused) {
