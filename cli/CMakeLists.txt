@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 rigscale_library(rigscale_cli COLD
   DIRS io commands study study/axes study/child
   USES rigscale_load rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11
-       rigscale_check rigscale_export)
+       rigscale_check rigscale_export rigscale_measure)
 
 file(GLOB plans CONFIGURE_DEPENDS study/plans/*.json)
 rigscale_embed(rigscale_cli FUNCTION rigscale::cli::plan_files FILES ${plans})

@@ -9,6 +9,7 @@
   COMMAND(rigs) \
   COMMAND(inspect) \
   COMMAND(eval) \
+  COMMAND(convert) \
   COMMAND(check) \
   COMMAND(machine) \
   COMMAND(restore) \

@@ -12,6 +12,8 @@ constexpr std::uint64_t kMultiplier = 0x9e3779b97f4a7c15;
 // Parallel work is always cut into pieces of about this size, so that the result is the same
 // however the pieces are shared out.
 constexpr double kPieceNs = 4'000;
+// Calling a node, reading its inputs and leaving its loop take about as long as this many steps.
+constexpr std::int64_t kCallSteps = 13;
 constexpr double kBytesPerNs = 10;
 constexpr float kMostCostUs = 1e9f, kMostKib = 1 << 24;
 
@@ -31,7 +33,7 @@ std::uint64_t grind(std::uint64_t seed, std::uint64_t steps, float* buffer, std:
 class StandInKernel final : public Kernel {
  public:
   explicit StandInKernel(const NodeView& node)
-      : steps_(std::llround(node.params()[0] * kStandInStepsPerUs)),
+      : steps_(std::max(std::llround(node.params()[0] * kStandInStepsPerUs) - kCallSteps, 0LL)),
         reads_time_(node.type().reads_time) {
     info.state_floats = std::llround(node.params()[1] * 256.0);
     info.bytes = 2 * info.state_floats * sizeof(float);
@@ -39,6 +41,8 @@ class StandInKernel final : public Kernel {
     info.parallel = node.variant() == 1;
     if (info.parallel)
       pieces_ += static_cast<std::uint32_t>(std::min(info.cost_ns / kPieceNs, 4096.0));
+    piece_steps_ = steps_ / pieces_;
+    piece_floats_ = (info.state_floats + pieces_ - 1) / pieces_;
   }
 
   void run(const NodeContext& context) const override {
@@ -50,29 +54,31 @@ class StandInKernel final : public Kernel {
     const std::uint64_t total = pieces_ == 1
                                     ? grind(seed, steps_, context.state(), info.state_floats)
                                     : grind_in_pieces(context, seed);
-    *context.output() = static_cast<float>((mix(total) * kMultiplier) >> 40) * 0x1p-24f;
+    *context.output() = static_cast<float>(total * kMultiplier >> 40) * 0x1p-24f;
   }
 
  private:
   // Out of line, so that a small node does not pay for its stack frame.
   [[gnu::noinline]] std::uint64_t grind_in_pieces(const NodeContext& context,
                                                   std::uint64_t seed) const {
-    const auto cut = [&](std::uint64_t whole, std::uint32_t at) { return whole * at / pieces_; };
+    const std::uint64_t longer_pieces = steps_ - piece_steps_ * pieces_;
     std::atomic<std::uint64_t> total = 0;
     context.parallel().for_ranges(
         pieces_, info.cost_ns / pieces_, [&](std::uint32_t begin, std::uint32_t end) {
           std::uint64_t sum = 0;
           for (std::uint32_t piece = begin; piece < end; ++piece) {
-            const std::size_t first = cut(info.state_floats, piece);
-            sum += grind(seed + piece, cut(steps_, piece + 1) - cut(steps_, piece),
-                         context.state() + first, cut(info.state_floats, piece + 1) - first);
+            const std::size_t first = std::min(piece * piece_floats_, info.state_floats);
+            sum +=
+                grind(seed + piece, piece_steps_ + (piece < longer_pieces ? 1 : 0),
+                      context.state() + first, std::min(piece_floats_, info.state_floats - first));
           }
           total.fetch_add(sum, std::memory_order_relaxed);
         });
     return total.load(std::memory_order_relaxed);
   }
 
-  std::uint64_t steps_;
+  std::uint64_t steps_, piece_steps_;
+  std::size_t piece_floats_;
   std::uint32_t pieces_ = 1;
   bool reads_time_;
 };

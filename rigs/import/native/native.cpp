@@ -69,7 +69,7 @@ std::optional<std::string> wanted_animation(const std::vector<std::string>& name
 std::size_t choose_take(const std::vector<Take>& takes, const std::vector<std::string>& names,
                         const LoadOptions& options) {
   const std::optional<std::string> wanted = wanted_animation(names, options);
-  if (!wanted) return 0;
+  if (!wanted || takes[0].motion == Motion::replayed) return 0;
   std::vector<std::string> held;
   for (std::size_t index = 0; index < takes.size(); ++index) {
     const Take& take = takes[index];
@@ -162,6 +162,10 @@ class Reader {
 
     Rig rig{.animations = read_texts(root["animations"]), .work = read_work(root["work"])};
     takes[0] = read_take(root, static_cast<bool>(root["end_s"]));
+    if (job_.options.resolution != 1 && takes[0].motion != Motion::replayed) {
+      throw BadFile("--resolution cannot change the meshes of a native rig.",
+                    "Give it to `rigscale convert` when you make the file.");
+    }
     const std::size_t chosen = choose_take(takes, rig.animations, job_.options);
     if (chosen == 0) {
       finish(*graph, root, root, rig);
@@ -234,10 +238,6 @@ bool is_native(std::string_view bytes) {
 }
 
 Rig import_native(const ImportJob& job) {
-  if (job.options.resolution != 1) {
-    throw BadFile("--resolution cannot change the meshes of a native rig.",
-                  "Give it to `rigscale convert` when you make the file.");
-  }
   try {
     return native::Reader(job).read();
   } catch (const BadFile& error) {
