@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded or started at run time, where dpkg-shlibdeps cannot see them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libtbbmalloc2)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libassimp5, libtbbmalloc2")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libjemalloc2, libmimalloc2.0")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS likwid)
 

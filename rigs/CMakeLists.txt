@@ -9,6 +9,22 @@ rigscale_library(rigscale_load DIRS import import/costs import/gltf import/model
                  USES rigscale_rigs rigscale_plugins nlohmann_json::nlohmann_json draco::draco
                       meshoptimizer::meshoptimizer ZLIB::ZLIB PkgConfig::cgraph)
 target_compile_options(rigscale_load PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# assimp is loaded only in the process that converts a file, so just its headers are used here.
+find_package(assimp REQUIRED)
+find_package(pugixml REQUIRED)
+file(GLOB scene_sources CONFIGURE_DEPENDS import/assimp/*.cpp import/collada/*.cpp import/fbx/*.cpp
+     import/usd/*.cpp)
+target_sources(rigscale_load PRIVATE ${scene_sources})
+target_link_libraries(rigscale_load PRIVATE pugixml::pugixml ${CMAKE_DL_LIBS})
+target_include_directories(rigscale_load SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:assimp::assimp,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(import/assimp/library.cpp PROPERTIES COMPILE_DEFINITIONS
+                            RIGSCALE_ASSIMP_LIBRARY="$<TARGET_SONAME_FILE_NAME:assimp::assimp>")
+file(GLOB usd_modules CONFIGURE_DEPENDS import/usd/*.py)
+rigscale_embed(rigscale_load FUNCTION rigscale::usd_scripts
+               FILES ${usd_modules} ${PROJECT_SOURCE_DIR}/scripts/install-usd.sh)
+
 rigscale_library(rigscale_export COLD DIRS export
                  USES rigscale_graph nlohmann_json::nlohmann_json ZLIB::ZLIB)
 rigscale_library(rigscale_measure COLD DIRS measure USES rigscale_load rigscale_eval)

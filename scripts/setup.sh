@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, as root or through sudo. Silent if none is.
 #
-#   scripts/setup.sh [run|test|blender|bench|fuzz|lint]...     (default: run)
+#   scripts/setup.sh [run|test|blender|usd|bench|fuzz|lint]...     (default: run)
+#
+# usd is not from Debian: see install-usd.sh.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -11,6 +13,7 @@ packages=(
   g++ cmake ninja-build pkgconf
   libboost-math-dev libcli11-dev libdraco-dev libfmt-dev libgraphviz-dev libhwloc-dev libhwy-dev
   libmeshoptimizer-dev libpapi-dev libtbb-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
+  libassimp-dev libpugixml-dev
   libjemalloc2 libmimalloc2.0
 )
 for group in "$@"; do
@@ -25,8 +28,9 @@ for group in "$@"; do
     bench) packages+=(libbenchmark-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
     lint) packages+=(clang-format clang-tidy flake8 git jq mypy shellcheck) ;;
+    usd) "$root/scripts/install-usd.sh" ;;
     *)
-      say "setup.sh has no group '$group'. Choose from run, test, blender, bench, fuzz and lint."
+      say "setup.sh has no group '$group'. Choose from run, test, blender, usd, bench, fuzz and lint."
       exit 2
       ;;
   esac

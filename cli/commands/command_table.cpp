@@ -13,6 +13,7 @@
   COMMAND(check) \
   COMMAND(machine) \
   COMMAND(restore) \
+  COMMAND(setup) \
   COMMAND(run_child) \
   /* end of the list */
 // clang-format on

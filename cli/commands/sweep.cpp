@@ -18,6 +18,7 @@
 #include "cli/study/runner.h"
 #include "cli/study/spec.h"
 #include "reports/formats/formats.h"
+#include "rigs/import/converted.h"
 
 namespace rigscale::cli {
 namespace {
@@ -162,6 +163,7 @@ ExitStatus run(const Arguments& arguments) {
   study.machine = find_machine(study.spec);
   catch_interrupts();  // planning may switch SMT on for a moment
   study.points = plan_points(study.spec, study.machine);
+  share_conversions();
   describe_rigs(study);
   if (interrupted()) return kInterrupted;
   check_files(outputs, study, plan);

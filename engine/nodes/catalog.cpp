@@ -25,6 +25,7 @@
   TYPES(blend_shape) \
   TYPES(region) \
   TYPES(wrap) \
+  TYPES(mix) \
   TYPES(delta_mush) \
   TYPES(normal) \
   TYPES(wait) \

@@ -3,10 +3,13 @@
 #include <array>
 #include <string>
 
+#include "rigs/import/collada/collada.h"
 #include "rigs/import/costs/importers.h"
+#include "rigs/import/fbx/fbx.h"
 #include "rigs/import/gltf/gltf.h"
 #include "rigs/import/importer.h"
 #include "rigs/import/native/native.h"
+#include "rigs/import/usd/usd.h"
 
 namespace rigscale {
 namespace {
@@ -17,6 +20,9 @@ constexpr std::array kImporters{
     Importer{"DOT", is_dot, import_dot},
     Importer{"Maya ASCII", is_maya, import_maya},
     Importer{"glTF 2.0 (.gltf, .glb, .vrm)", is_gltf, import_gltf},
+    Importer{"FBX", is_fbx, import_fbx},
+    Importer{"COLLADA", is_collada, import_collada},
+    Importer{"USD", is_usd, import_usd},
 };
 
 // Files that are easily mistaken for a rig that can be read.
@@ -24,10 +30,6 @@ struct Lookalike {
   std::string_view start, what;
 };
 constexpr std::array kLookalikes{
-    Lookalike{"Kaydara FBX", "an FBX file"},
-    Lookalike{"; FBX", "an FBX file"},
-    Lookalike{"PXR-USDC", "a USD file"},
-    Lookalike{"#usda", "a USD file"},
     Lookalike{"BLENDER", "a Blender file"},
     Lookalike{"FOR4", "a Maya binary file"},
     Lookalike{"FOR8", "a Maya binary file"},

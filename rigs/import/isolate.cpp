@@ -23,7 +23,6 @@ namespace rigscale {
 namespace {
 
 constexpr double kMegabyte = 1 << 20;
-constexpr int kOutOfMemoryStatus = 4;
 
 void lower_limit(int resource, double value) {
   rlimit limit{};

@@ -26,6 +26,7 @@ Isolation isolation_for(std::string_view reader, std::uint64_t file_bytes,
 inline constexpr int kAnswerDescriptor = 3;
 inline constexpr int kBadFileStatus = 2;      // the problem, a newline, and the remedy
 inline constexpr int kUnavailableStatus = 3;  // the fault is the machine's
+inline constexpr int kOutOfMemoryStatus = 4;  // needs no message
 
 // What `work` returned in the child. Throws BadFile if it threw std::invalid_argument, crashed, or
 // passed a limit, and std::runtime_error if it threw that or no process could be started.

@@ -22,16 +22,6 @@ Affine affine_at(const float* m) {
   return Affine::from_columns(vec3_at(m), vec3_at(m + 4), vec3_at(m + 8), vec3_at(m + 12));
 }
 
-bool nearly_equal(const Affine& a, const Affine& b) {
-  constexpr float kTolerance = 2e-6f;  // a few roundings of a float
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!(length(a.column(axis) - b.column(axis)) <= kTolerance * length(a.column(axis)))) {
-      return false;
-    }
-  }
-  return true;
-}
-
 void read_transform(const Field& field, model::Node& node) {
   if (const Field move = field["translation"]) {
     node.rest.translation = vec3_at(move.numbers(3).data());
@@ -44,8 +34,7 @@ void read_transform(const Field& field, model::Node& node) {
   const Affine matrix = affine_at(field["matrix"].numbers(16).data());
   // Some exporters write an identity matrix beside the values that they mean.
   if (matrix.m == Affine::identity().m) return;
-  node.rest = decompose(matrix);
-  if (!nearly_equal(matrix, compose(node.rest))) node.matrix = matrix;
+  model::set_local(node, matrix);
 }
 
 // EXT_mesh_gpu_instancing.

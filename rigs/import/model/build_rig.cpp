@@ -5,6 +5,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "engine/nodes/deform/mix.h"
+#include "rigs/import/model/dual_skin.h"
 #include "rigs/import/model/hierarchy.h"
 #include "rigs/import/model/model.h"
 #include "rigs/import/model/motion.h"
@@ -68,15 +70,37 @@ Keys keys_of(const Track& track, std::uint32_t first, std::uint32_t width) {
   return keys;
 }
 
+// The weight of the target that is whole at stops[target]: it falls to 0 at the neighbouring stops,
+// of which 0 is one, and the outermost slopes carry on past the ends.
+Keys inbetween_keys(std::vector<float> stops, std::size_t target) {
+  constexpr float kReach = 10;  // far past any weight that an animator sets
+  const float whole = stops[target];
+  stops.insert(std::ranges::lower_bound(stops, 0.0f), 0);
+  const auto at = [&](std::size_t stop) { return stops[stop] == whole ? 1.0f : 0.0f; };
+  const auto slope = [&](std::size_t stop) {
+    return (at(stop + 1) - at(stop)) / (stops[stop + 1] - stops[stop]);
+  };
+  const std::size_t last = stops.size() - 1;
+  Keys keys{.times = {stops.front() - kReach}, .values = {at(0) - kReach * slope(0)}};
+  for (std::size_t stop = 0; stop <= last; ++stop) {
+    keys.times.push_back(stops[stop]);
+    keys.values.push_back(at(stop));
+  }
+  keys.times.push_back(stops.back() + kReach);
+  keys.values.push_back(at(last) + kReach * slope(last - 1));
+  return keys;
+}
+
 class GraphBuilder {
  public:
   GraphBuilder(const Model& model, const Hierarchy& hierarchy, const std::vector<Track>& tracks,
-               double resolution, MemoryBudget& memory, Graph& graph)
+               double resolution, MemoryBudget& memory, Rig& rig)
       : model_(model),
         hierarchy_(hierarchy),
         resolution_(resolution),
         memory_(memory),
-        graph_(graph),
+        graph_(rig.graph),
+        dual_skins_(fit_dual_skins(model, hierarchy, tracks, rig.warnings)),
         world_(model.nodes.size()),
         palettes_(model.skins.size()) {
     for (const Track& track : tracks) tracks_[track.node].push_back(&track);
@@ -180,11 +204,22 @@ class GraphBuilder {
     const Node& node = model_.nodes[id];
     const auto targets = unique_names(model_.meshes[node.mesh].target_names, "");
     if (targets.empty()) return {};
+    const auto& stops = model_.meshes[node.mesh].stops;
     std::vector<Ref> weights;
     for (std::uint32_t target = 0; target < targets.size(); ++target) {
       const float rest = target < node.weights.size() ? node.weights[target] : 0;
-      weights.push_back(
-          add_control(id, "weight." + targets[target], Channel::weights, rest, target));
+      const std::string label = "weight." + targets[target];
+      const Ref weight = add_control(id, label, Channel::weights, rest, target);
+      if (stops.empty() || stops[target] == std::vector{1.0f}) {
+        weights.push_back(weight);
+        continue;
+      }
+      for (std::size_t stop = 0; stop < stops[target].size(); ++stop) {
+        memory_.charge(kNodeBytes + 32.0 * stops[target].size(), "the in-between shapes");
+        weights.push_back(
+            add_driven_key(graph_, fmt::format("{}.{}[{}]", hierarchy_.names[id], label, stop),
+                           weight, inbetween_keys(stops[target], stop)));
+      }
     }
     return add_scalar_list(graph_, hierarchy_.names[id] + ".weights", std::move(weights));
   }
@@ -221,13 +256,39 @@ class GraphBuilder {
         points = add_blend_shapes(graph_, name + ".morph", points, weights, primitive.targets);
       }
       if (is_skinned(node, primitive)) {
-        const Ref palette = palette_of(node.skin);
-        points = add_linear_skin(graph_, name + ".skin", points, palette, primitive.skin);
-        graph_.add_output({name, points, topology});
+        graph_.add_output({name, add_skin(node.skin, name, points, primitive), topology});
       } else {
         add_rigid_outputs(id, name, points, topology);
       }
     }
+  }
+
+  Ref add_skin(std::uint32_t skin, const std::string& name, Ref points,
+               const Primitive& primitive) {
+    const FloatArray& shares = primitive.dual_shares;
+    if (shares && std::ranges::all_of(*shares, [](float share) { return share == 1; })) {
+      return add_dual_skin(skin, name, points, primitive);
+    }
+    const Ref linear =
+        add_linear_skin(graph_, name + ".skin", points, palette_of(skin), primitive.skin);
+    if (!shares) return linear;
+    const Ref dual = add_dual_skin(skin, name, points, primitive);
+    return add_mix_points(graph_, name + ".mix", linear, dual, shares);
+  }
+
+  Ref add_dual_skin(std::uint32_t skin, const std::string& name, Ref points,
+                    const Primitive& primitive) {
+    const DualSkin& dual = dual_skins_.at(skin);
+    Ref palette;
+    if (dual.stretch) {
+      const Ref stretch = add_value(graph_, name + ".stretch", *dual.stretch);
+      points = add_transform_points(graph_, name + ".stretched", points, stretch);
+      palette = add_matrix_list(graph_, name + ".palette",
+                                world_matrices(model_.skins[skin].joints), dual.inverse_binds);
+    } else {
+      palette = palette_of(skin);
+    }
+    return add_dual_quaternion_skin(graph_, name + ".dual_skin", points, palette, primitive.skin);
   }
 
   void add_rigid_outputs(std::uint32_t id, const std::string& name, Ref points,
@@ -249,6 +310,7 @@ class GraphBuilder {
   double resolution_;
   MemoryBudget& memory_;
   Graph& graph_;
+  std::map<std::uint32_t, DualSkin> dual_skins_;                         // by skin
   std::unordered_map<std::uint32_t, std::vector<const Track*>> tracks_;  // by node
   std::vector<Ref> world_;                                               // by node
   std::vector<Ref> palettes_;                                            // by skin
@@ -268,7 +330,7 @@ Rig build_rig(Model model, const LoadOptions& options, MemoryBudget& memory) {
                     options.resolution == 1 ? "" : ", and --resolution changes nothing"));
   }
   const std::vector<Track> tracks = choose_motion(model, hierarchy, options, memory, rig);
-  GraphBuilder(model, hierarchy, tracks, options.resolution, memory, rig.graph).build();
+  GraphBuilder(model, hierarchy, tracks, options.resolution, memory, rig).build();
   rig.drag_control = hierarchy.names[hierarchy.drag_node] + ".rotation";
   return rig;
 }

@@ -31,19 +31,31 @@ struct Node {
   std::vector<Affine> instances;  // if any, the mesh appears at each of these under the node
 };
 
+// Gives the node its `rest`, and its `matrix` if `local` has a shear.
+void set_local(Node& node, const Affine& local);
+
+// Whether the axes agree to `tolerance` times their size. Translations are not compared.
+bool same_axes(const Affine& a, const Affine& b, float tolerance);
+
 struct Primitive {
   FloatArray positions, normals;  // normals may be null
   IndexArray triangles;           // may be null
   SkinWeights skin;               // no influences if the primitive is not skinned
   std::vector<BlendTarget> targets;
   Vec3 color = Topology{}.color;
+  // For each vertex, from 0 for linear skinning to 1 for dual quaternions. Null is all linear, and
+  // must be if there are normals.
+  FloatArray dual_shares;
 
   std::uint32_t vertex_count() const { return positions->size() / 3; }
 };
 
 struct Mesh {
   std::vector<Primitive> primitives;      // none is empty; each has no targets or all of them
-  std::vector<std::string> target_names;  // one per target; may be empty or repeated
+  std::vector<std::string> target_names;  // one per morph weight; may be empty or repeated
+  // For in-between shapes. If not empty, weight i has one target for each of stops[i]: the value at
+  // which that target is whole. They rise, and none is 0. Otherwise each weight has one target.
+  std::vector<std::vector<float>> stops;
 };
 
 struct Skin {

@@ -86,7 +86,8 @@ ArrangedPrimitive arrange_vertices(const Primitive& primitive, std::uint32_t cou
                      .triangles = move_triangles(primitive.triangles, copies),
                      .skin = {influences, gather(primitive.skin.joints, influences, sources),
                               gather(primitive.skin.weights, influences, sources)},
-                     .color = primitive.color};
+                     .color = primitive.color,
+                     .dual_shares = gather(primitive.dual_shares, 1, sources)};
   for (const BlendTarget& target : primitive.targets) {
     arranged.targets.push_back(move_target(target, copies));
   }

@@ -1,0 +1,273 @@
+#include "rigs/import/fbx/fbx.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "rigs/import/assimp/library.h"
+#include "rigs/import/converted.h"
+#include "rigs/import/fbx/mesh.h"
+#include "rigs/import/fbx/transform.h"
+#include "rigs/import/model/bake.h"
+
+namespace rigscale {
+namespace fbx {
+namespace {
+
+using model::Channel;
+using model::kNone;
+
+std::string_view without_mark(std::string_view bytes) {
+  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+// A copy of the file in which the records that we need not have assimp read have names that it does
+// not know. A fault in a texture's coordinates then cannot stop it, and it copies no normals for
+// each blend shape.
+std::string for_assimp(std::string_view bytes, const Document& document) {
+  std::string copy(bytes);
+  const auto hide = [&](const Record& record) { copy[record.name.data() - bytes.data()] = 'X'; };
+  std::size_t models = 0;
+  for (const Record& object : document.sections()["Objects"].children) {
+    // assimp takes joints of one name for one joint. With its class, a name is at least this long.
+    constexpr std::size_t kDigits = 7;
+    const std::string_view name = object.value(1).text;
+    if (object.name == "Model" && name.size() >= kDigits) {
+      fmt::format_to_n(&copy[name.data() - bytes.data()], kDigits, "{:0{}}", models++, kDigits);
+    }
+    if (object.name.starts_with("Anim") || object.name == "Material") hide(object);
+    for (const Record& part : object.children) {
+      if (part.name.starts_with("Layer")) hide(part);
+    }
+  }
+  return copy;
+}
+
+bool has_faces(const Object& geometry) {
+  const Record& record = *geometry.record;
+  return geometry.type == "Mesh" && !record["Vertices"].numbers().empty() &&
+         !record["PolygonVertexIndex"].numbers().empty();
+}
+
+model::Sample sample_of(const Vec3& v) { return {v.x, v.y, v.z, 0}; }
+model::Sample sample_of(const Quat& q) { return {q.x, q.y, q.z, q.w}; }
+
+class Converter {
+ public:
+  explicit Converter(std::string_view bytes)
+      : document_(bytes), scene_(assimp::read_scene(for_assimp(bytes, document_), "fbx")) {}
+
+  model::Conversion convert() {
+    list_models(*scene_.mRootNode, document_.root(), kNone);
+    add_nodes();
+    for (const PlacedMesh& mesh : meshes_) add_mesh(mesh, node_of_, model_, omissions_);
+    for (const Object& object : document_.objects()) {
+      if (object.record->name == "AnimationStack") add_animation(object);
+      report_if_unevaluated(object);
+    }
+    return {std::move(model_), std::move(omissions_)};
+  }
+
+ private:
+  // One Model of the file, at one place in the hierarchy.
+  struct Place {
+    const aiNode* source;
+    const Object* object;
+    std::uint32_t parent;         // a place
+    std::uint32_t node = kNone;   // has the rotation and scale
+    std::uint32_t moved = kNone;  // has the translation: `node`, or a parent that undoes a scale
+  };
+
+  // Names may repeat, so assimp's nodes are matched with the file's by their order.
+  void list_models(const aiNode& source, const Object& object, std::uint32_t place) {
+    const std::vector<const Object*> children = object.all("Model");
+    std::span<aiNode* const> unread(source.mChildren, source.mNumChildren);
+    for (const Object* child : children) {
+      if (child->type == "IKEffector" || child->type == "FKEffector") continue;  // as assimp does
+      if (unread.empty()) {
+        throw BadFile(fmt::format("assimp cannot read the model '{:.200}'.", child->name));
+      }
+      places_.push_back({unread.front(), child, place});
+      list_models(*unread.front(), *child, places_.size() - 1);
+      unread = unread.subspan(1);
+    }
+  }
+
+  std::deque<Transform> transforms(const Take& take) const {
+    std::deque<Transform> all;
+    for (const Place& place : places_) {
+      all.emplace_back(*place.object, take, place.parent == kNone ? nullptr : &all[place.parent]);
+    }
+    return all;
+  }
+
+  std::uint32_t add_node(std::string name, std::uint32_t parent) {
+    model_.nodes.push_back({.name = std::move(name), .parent = parent});
+    return model_.nodes.size() - 1;
+  }
+
+  void add_nodes() {
+    std::vector<bool> undoes_scale(places_.size());
+    const auto note_undoing = [&](const std::deque<Transform>& all) {
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (all[i].undoes_scale()) undoes_scale[i] = true;
+      }
+    };
+    const std::deque<Transform> rest = transforms(Take());
+    note_undoing(rest);
+    for (const Object& object : document_.objects()) {
+      if (object.record->name != "AnimationStack") continue;
+      model::Omissions reported_later;
+      note_undoing(transforms(Take(document_, object, reported_later)));
+    }
+
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      Place& place = places_[i];
+      const std::string name(place.object->name);
+      std::uint32_t parent = place.parent == kNone ? kNone : places_[place.parent].node;
+      if (undoes_scale[i]) parent = add_node(name + ".unscaled", parent);
+      place.node = node_of_[place.object] = add_node(name, parent);
+      place.moved = undoes_scale[i] ? parent : place.node;
+      model::Trs& moved = model_.nodes[place.moved].rest;
+      moved.translation = rest[i].translation(0);
+      if (rest[i].undoes_scale()) moved.scale = rest[i].undone_scale(0);
+      model_.nodes[place.node].rest.rotation = rest[i].rotation(0);
+      model_.nodes[place.node].rest.scale = rest[i].scale(0);
+      place_meshes(place);
+    }
+  }
+
+  void place_meshes(const Place& place) {
+    std::vector<const Object*> geometries = place.object->all("Geometry");
+    std::erase_if(geometries, [](const Object* geometry) { return !has_faces(*geometry); });
+    std::vector<const aiMesh*> meshes;
+    for (const unsigned index : std::span(place.source->mMeshes, place.source->mNumMeshes)) {
+      meshes.push_back(scene_.mMeshes[index]);
+    }
+    if (geometries.empty()) return;  // assimp also makes meshes of lines
+    if (meshes.size() != geometries.size()) {
+      throw BadFile(fmt::format("assimp cannot read the mesh of '{:.200}'.", place.object->name));
+    }
+    const Affine geometric = geometric_transform(*place.object);
+    for (std::size_t i = 0; i < meshes.size(); ++i) {
+      std::uint32_t node = place.node;
+      if (i > 0 || geometric.m != Affine::identity().m) {
+        node = add_node(fmt::format("{}.geometry", place.object->name), node);
+        model::set_local(model_.nodes[node], geometric);
+      }
+      meshes_.push_back({meshes[i], geometries[i], place.object, node});
+    }
+  }
+
+  // A channel without keys still gets a track if the stack gives it another value than at rest.
+  template <class ValueAt>
+  void add_track(std::uint32_t node, Channel channel, std::vector<double> times_s,
+                 const model::Sample& rest, const ValueAt& value_at, std::uint32_t weight = 0) {
+    const bool keyed = !times_s.empty();
+    if (!keyed && sample_of(value_at(0)) == rest) return;
+    if (!keyed) times_s.push_back(0);
+    auto& tracks = keyed ? keyed_ : still_;
+    tracks.push_back(model::bake(node, channel, std::move(times_s),
+                                 [&](double time_s) { return sample_of(value_at(time_s)); }));
+    tracks.back().first_weight = weight;
+  }
+
+  void add_transform_tracks(const Place& place, const Transform& moving) {
+    const model::Trs& moved = model_.nodes[place.moved].rest;
+    const model::Trs& rest = model_.nodes[place.node].rest;
+    add_track(place.moved, Channel::translation, moving.translation_times(),
+              sample_of(moved.translation), [&](double t) { return moving.translation(t); });
+    add_track(place.node, Channel::rotation, moving.rotation_times(), sample_of(rest.rotation),
+              [&](double t) { return moving.rotation(t); });
+    add_track(place.node, Channel::scale, moving.scale_times(), sample_of(rest.scale),
+              [&](double t) { return moving.scale(t); });
+    if (place.moved == place.node) return;
+    const bool undoes = moving.undoes_scale();
+    add_track(place.moved, Channel::scale,
+              undoes ? moving.undone_scale_times() : std::vector<double>(), sample_of(moved.scale),
+              [&](double t) {
+                return undoes ? moving.undone_scale(t) : Vec3{1, 1, 1};
+              });
+  }
+
+  void add_weight_tracks(const PlacedMesh& mesh, const Take& take) {
+    const std::vector<const Object*> channels = shape_channels(*mesh.geometry);
+    for (std::uint32_t weight = 0; weight < channels.size(); ++weight) {
+      const float rest = model_.nodes[mesh.node].weights[weight];
+      const Property percent =
+          take.property(*channels[weight], "DeformPercent", rest / kPerPercent);
+      std::vector<double> times_s;
+      percent.add_times(times_s);
+      add_track(
+          mesh.node, Channel::weights, std::move(times_s), {rest},
+          [&](double t) {
+            return Vec3{percent.at(t).x * kPerPercent, 0, 0};
+          },
+          weight);
+    }
+  }
+
+  void add_animation(const Object& stack) {
+    const Take take(document_, stack, omissions_);
+    const std::deque<Transform> moving = transforms(take);
+    keyed_.clear();
+    still_.clear();
+    for (std::size_t i = 0; i < places_.size(); ++i) add_transform_tracks(places_[i], moving[i]);
+    for (const PlacedMesh& mesh : meshes_) add_weight_tracks(mesh, take);
+    // Exporters leave an empty "Take 001" beside the real one.
+    if (keyed_.empty()) return;
+    // A still channel must not stretch the range that is played.
+    const FloatArray start = share(std::vector{keyed_.front().times->front()});
+    for (model::Track& track : still_) {
+      track.times = start;
+      keyed_.push_back(std::move(track));
+    }
+    model_.animations.push_back({std::string(stack.name), std::move(keyed_)});
+  }
+
+  void report_if_unevaluated(const Object& object) {
+    const std::string_view kind = object.record->name;
+    const std::string_view owner =
+        object.parents.empty() ? object.name : object.parents.front().object->name;
+    if (kind == "Constraint") {
+      omissions_.add("constraints are not evaluated", object.name);
+    } else if (kind == "Deformer" && object.type == "VertexCacheDeformer") {
+      omissions_.add("vertex caches are not played", object.name);
+    } else if (kind == "Geometry" && object.type != "Shape" && !has_faces(object)) {
+      omissions_.add("NURBS, curves and meshes without faces are left out", owner);
+    }
+  }
+
+  Document document_;
+  const aiScene& scene_;
+  std::vector<Place> places_;  // parents first
+  std::vector<PlacedMesh> meshes_;
+  NodeOfModel node_of_;
+  std::vector<model::Track> keyed_, still_;  // of the animation in hand
+  model::Model model_;
+  model::Omissions omissions_;
+};
+
+}  // namespace
+}  // namespace fbx
+
+bool is_fbx(std::string_view bytes) {
+  if (bytes.starts_with(fbx::kBinaryMagic)) return true;
+  constexpr std::size_t kOpening = 4096;
+  const std::string_view opening = fbx::without_mark(bytes).substr(0, kOpening);
+  const std::string_view text =
+      opening.substr(std::min(opening.find_first_not_of(" \t\r\n"), opening.size()));
+  return text.starts_with("; FBX") || text.starts_with("FBXHeaderExtension:") ||
+         (text.starts_with(';') && text.find("FBXHeaderExtension:") != text.npos);
+}
+
+Rig import_fbx(const ImportJob& job) {
+  const Isolation limits =
+      isolation_for("the FBX reader", job.bytes.size(), job.options.memory_bytes);
+  return import_converted(job, "FBX", limits, [&] {
+    return model::write_conversion(fbx::Converter(fbx::without_mark(job.bytes)).convert());
+  });
+}
+
+}  // namespace rigscale

@@ -1,0 +1,54 @@
+// An FBX model's local transform, as the authoring tool shows it.
+//
+// Offsets, pivots, and pre- and post-rotation always come to one translation, rotation and scale.
+// Folding them here keeps one node for each joint, where assimp would make a chain of helpers, and
+// avoids its faults: it does not invert an animated node's post-rotation, zeroes the components
+// that have no curve, and ignores how a model inherits its parent's scale.
+#pragma once
+
+#include <vector>
+
+#include "rigs/import/fbx/take.h"
+
+namespace rigscale::fbx {
+
+class Transform {
+ public:
+  // `parent` is null for a model at the root, and otherwise outlives this.
+  Transform(const Object& model, const Take& take, const Transform* parent);
+
+  // The local transform is translation * rotation * scale. If the model must escape an uneven
+  // scale of its parent's, undoes_scale() is true, and undone_scale follows the translation.
+  bool undoes_scale() const { return undoes_scale_; }
+  Vec3 translation(double time_s) const;
+  Vec3 undone_scale(double time_s) const;
+  Quat rotation(double time_s) const;
+  Vec3 scale(double time_s) const;
+
+  // The times of the keys that each depends on.
+  std::vector<double> translation_times() const;
+  std::vector<double> undone_scale_times() const;
+  std::vector<double> rotation_times() const;
+  std::vector<double> scale_times() const;
+
+ private:
+  enum class Inherit : std::uint8_t { after_rotation, whole_matrix, skip_parent };
+
+  // The model's own scale times those that it inherits along its own axes.
+  Vec3 gathered_scale(double time_s) const;
+  void add_gathered_scale_times(std::vector<double>& times_s) const;
+
+  Property translation_, rotation_, scale_;
+  Property pre_rotation_, post_rotation_;
+  Property rotation_offset_, rotation_pivot_, scale_offset_, scale_pivot_;
+  int order_ = 0;
+  Inherit inherit_;
+  const Transform* parent_;
+  const Transform* scale_source_ = nullptr;  // whose scale multiplies this model's own
+  bool undoes_scale_ = false;
+};
+
+// Moves the model's mesh, but not its children.
+Affine geometric_transform(const Object& model);
+
+}  // namespace rigscale::fbx

@@ -1,0 +1,212 @@
+"""FBX files, mostly small ASCII ones whose poses can be worked out by hand."""
+
+import random
+import struct
+import unittest
+
+from scene_support import SceneTest
+from support import SAMPLES, needs_samples
+
+TRIANGLE = [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
+IDENTITY = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]
+TICKS_PER_SECOND = 46186158000
+STEP, LINEAR, CUBIC = 0x2, 0x4, 0x408
+
+
+def array(name, values):
+    return f"{name}: *{len(values)} {{\na: {','.join(map(str, values))}\n}}\n"
+
+
+def flat(points):
+    return [number for point in points for number in point]
+
+
+class Fbx:
+    def __init__(self):
+        self.objects, self.connections = [], []
+        self.layer = None
+
+    def add(self, kind, name, subtype, body="", parent=0, slot=None):
+        number = 1000 + len(self.objects)
+        self.objects.append(f'{kind}: {number}, "{kind}::{name}", "{subtype}" {{\n{body}}}\n')
+        if parent is not None:
+            self.connect(number, parent, slot)
+        return number
+
+    def connect(self, child, parent, slot=None):
+        self.connections.append(
+            f'C: "OP",{child},{parent}, "{slot}"\n' if slot else f'C: "OO",{child},{parent}\n')
+
+    def model(self, name, parent=0, **properties):
+        lines = ""
+        for key, value in properties.items():
+            kind, numbers = ("Vector3D", value) if isinstance(value, tuple) else ("enum", [value])
+            lines += f'P: "{key.replace("_", " ")}", "{kind}", "", "",{str(list(numbers))[1:-1]}\n'
+        return self.add("Model", name, "Null", f"Properties70: {{\n{lines}}}\n", parent)
+
+    def mesh(self, model, points=TRIANGLE, corners=(0, 1, -3)):
+        body = array("Vertices", flat(points)) + array("PolygonVertexIndex", corners)
+        return self.add("Geometry", "mesh", "Mesh", body, model)
+
+    def skin(self, mesh, weights_by_joint, body=""):
+        skin = self.add("Deformer", "skin", "Skin", body, mesh)
+        for joint, weights in weights_by_joint.items():
+            body = array("Indexes", list(weights)) + array("Weights", list(weights.values()))
+            body += array("Transform", IDENTITY) + array("TransformLink", IDENTITY)
+            self.connect(joint, self.add("Deformer", "cluster", "Cluster", body, skin))
+
+    def shapes(self, mesh, offset_by_percent):
+        """A channel whose shapes move the first point."""
+        deformer = self.add("Deformer", "shapes", "BlendShape", "", mesh)
+        channel = self.add("Deformer", "smile", "BlendShapeChannel",
+                           array("FullWeights", list(offset_by_percent)), deformer)
+        for offset in offset_by_percent.values():
+            body = array("Indexes", [0]) + array("Vertices", offset) + array("Normals", [0, 0, 0])
+            self.add("Geometry", "shape", "Shape", body, channel)
+        return channel
+
+    def animate(self, target, slot, component, keys, flags=LINEAR, slopes=(0, 0)):
+        if self.layer is None:
+            self.add("AnimationStack", "Take 001", "", parent=None)
+            stack = self.add("AnimationStack", "walk", "", parent=None)
+            self.layer = self.add("AnimationLayer", "base", "", parent=stack)
+        node = self.add("AnimationCurveNode", "node", "", parent=self.layer)
+        self.connect(node, target, slot)
+        bits = struct.unpack("2i", struct.pack("2f", *slopes))
+        body = (array("KeyTime", [int(time * TICKS_PER_SECOND) for time in keys])
+                + array("KeyValueFloat", list(keys.values())) + array("KeyAttrFlags", [flags])
+                + array("KeyAttrDataFloat", [*bits, 0, 0]) + array("KeyAttrRefCount", [len(keys)]))
+        self.add("AnimationCurve", "curve", "", body, node, f"d|{component}")
+
+    def __str__(self):
+        return ("; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXHeaderVersion: 1003\n"
+                f"FBXVersion: 7400\n}}\nObjects: {{\n{''.join(self.objects)}}}\n"
+                f"Connections: {{\n{''.join(self.connections)}}}\n")
+
+
+class FbxTest(SceneTest):
+    def setUp(self):
+        super().setUp()
+        self.fbx = Fbx()
+
+    def assert_pose(self, time, points, **options):
+        self.assert_points(self.save("rig.fbx", str(self.fbx)), points, "--time", time, **options)
+
+    def shown(self, name="body", parent=0, **properties):
+        model = self.fbx.model(name, parent, **properties)
+        self.fbx.mesh(model)
+        return model
+
+    @needs_samples
+    def test_samples_match_their_authoring_tools(self):
+        self.assert_matches_samples("fbx", "*[!b].json")
+
+    def test_rotation_order_applies_to_the_animated_rotation_alone(self):
+        # Rz Rx * Rx Ry * inverse(Rz Ry), of quarter turns, is half a turn about y.
+        joint = self.shown(RotationOrder=5, RotationActive=1, PreRotation=(90, 0, 90),
+                           PostRotation=(0, 90, 90), Lcl_Rotation=(90, 0, 0))
+        self.fbx.animate(joint, "Lcl Rotation", "Y", {0: 0, 1: 90})
+        self.assert_pose(1, [(-1, 0, 0), (0, 1, 0), (0, 0, -1)])
+
+    def test_an_animated_node_turns_and_scales_about_its_pivots(self):
+        body = self.shown(RotationPivot=(1, 0, 0), ScalingPivot=(0, 1, 0), Lcl_Scaling=(2, 2, 2),
+                          RotationOffset=(0, 0, 5))
+        self.fbx.animate(body, "Lcl Rotation", "Z", {0: 0, 2: 180})
+        self.assert_pose(1, [(2, 1, 5), (0, -1, 5), (2, -1, 7)])
+
+    def test_a_geometric_transform_moves_the_mesh_but_not_the_children(self):
+        self.shown("child", self.shown(GeometricTranslation=(0, 0, 3)))
+        self.assert_pose(0, [(1, 0, 3), (0, 1, 3), (0, 0, 4), *TRIANGLE])
+
+    def test_a_joint_may_be_compensated_for_the_scale_of_its_parent(self):
+        parent = self.fbx.model("upper")
+        self.fbx.animate(parent, "Lcl Scaling", "X", {0: 1, 1: 3})
+        self.shown("lower", parent, InheritType=2, Lcl_Translation=(1, 0, 0))
+        self.assert_pose(1, [(4, 0, 0), (3, 1, 0), (3, 0, 1)])
+
+    def test_curves_keep_their_tangents_steps_and_times(self):
+        for flags, x in [(LINEAR, 2), (STEP, 0), (CUBIC, 1.25 + 0.5625)]:
+            self.fbx = Fbx()
+            self.fbx.animate(self.shown(), "Lcl Translation", "X", {1: 0, 2: 8}, flags, (4, 0))
+            self.assert_pose(1.25, [(1 + x, 0, 0), (x, 1, 0), (x, 0, 1)])
+
+    def test_vertices_are_control_points(self):
+        points = [*TRIANGLE, (1, 0, 0)]
+        self.fbx.mesh(self.fbx.model("body"), points, [0, 1, -3, 3, 2, -2])
+        self.assert_pose(0, points)
+
+    def test_joints_of_the_same_name_stay_apart(self):
+        still, moving = self.fbx.model("joint"), self.fbx.model("joint")
+        self.fbx.animate(moving, "Lcl Translation", "Z", {0: 0, 1: 4})
+        mesh = self.fbx.mesh(self.fbx.model("body", Lcl_Translation=(0, 7, 0)))
+        self.fbx.skin(mesh, {still: {0: 1, 1: 0.5}, moving: {1: 0.5}})
+        self.assert_pose(1, [(1, 0, 0), (0, 1, 2), (0, 7, 1)])
+
+    def test_dual_quaternion_weights_blend_with_linear_ones_under_a_scaled_root(self):
+        root = self.fbx.model("root", Lcl_Scaling=(2, 2, 2))
+        still = self.fbx.model("a", root)
+        turned = self.fbx.model("b", root, Lcl_Rotation=(0, 0, 90))
+        halves = {0: 0.5, 1: 0.5, 2: 0.5}
+        body = 'SkinningType: "Blend"\n'
+        body += array("Indexes", [1, 2]) + array("BlendWeights", [0.5, 1])
+        mesh = self.fbx.mesh(self.fbx.model("body"), [(1, 0, 0)] * 3)
+        self.fbx.skin(mesh, {still: halves, turned: halves}, body)
+        self.assert_pose(0, [(size, size, 0) for size in (1, (1 + 2 ** 0.5) / 2, 2 ** 0.5)])
+
+    def test_inbetween_shapes_are_passed_through_and_carried_on(self):
+        mesh = self.fbx.mesh(self.fbx.model("body"))
+        channel = self.fbx.shapes(mesh, {50: (0, 4, 0), 100: (2, 0, 0)})
+        self.fbx.animate(channel, "DeformPercent", "DeformPercent", {0: 0, 2: 200})
+        for time, point in [(0.25, (1, 2, 0)), (0.75, (2, 2, 0)), (1.5, (5, -4, 0))]:
+            self.assert_pose(time, [point, *TRIANGLE[1:]])
+
+    def test_what_is_not_evaluated_is_named(self):
+        self.shown()
+        self.fbx.add("Constraint", "look", "Aim", parent=None)
+        self.assert_pose(0, TRIANGLE, warning="constraints are not evaluated: 'look'")
+
+    def test_any_spelling_works(self):
+        self.fbx.animate(self.shown("épaule 肩"), "Lcl Rotation", "X", {0: 0, 1: 90})
+        self.assert_any_spelling_works(str(self.fbx), "fbx")
+        self.assert_points("plain.fbx", TRIANGLE, "--set", "épaule 肩.translation=0,0,0")
+
+    def test_damaged_text_is_refused(self):
+        self.shown()
+        text = str(self.fbx)
+        for damaged, saying in [
+                (text[:-3], "cut short"), (text.replace("7400", "6100"), "FBX 2011"),
+                (text[:text.index("Connections")], "no Connections"),
+                (text.replace("0,1,-3", "0,9,-3"), "the mesh of 'body'"),
+                (text + "a: {" * 100_000, "nested too deeply")]:
+            self.refused("inspect", self.save("bad.fbx", damaged), saying=["bad.fbx", saying])
+
+    def test_a_crash_of_assimp_is_a_bad_file(self):
+        # assimp follows a loop of parents until its stack runs out.
+        first = self.shown()
+        self.fbx.connect(first, self.fbx.model("second", first))
+        self.refused("inspect", self.save("loop.fbx", str(self.fbx)), saying="loop.fbx")
+
+    @needs_samples
+    def test_damaged_binary_files_are_read_or_refused(self):
+        whole = (SAMPLES / "fbx" / "maya_blend_inbetween_7500_binary.fbx").read_bytes()
+        for size in (20, 27, 5000, len(whole) - 400):
+            self.refused("inspect", self.save("cut.fbx", whole[:size]), saying="cut short")
+        chance = random.Random(1)
+        for _ in range(20):
+            damaged = bytearray(whole)
+            for _ in range(3):
+                damaged[chance.randrange(len(whole))] = chance.randrange(256)
+            done = self.rigscale("eval", self.save("bad.fbx", damaged), "--time", 1, status=None)
+            self.assertIn(done.returncode, (0, 2), done.stderr)
+
+    @needs_samples
+    def test_every_scheduler_and_instruction_set_gives_the_same_result(self):
+        result = self.json("sweep", SAMPLES / "fbx" / "maya_dq_weights_7500_binary.fbx",
+                           "--threads", "max", "--scheduler", "compiled,pull", "--resolution", 10,
+                           "--simd", "best,scalar", "--frames", 2, "--repeats", 1)
+        self.assertEqual([point["status"] for point in result["points"]], ["measured"] * 4)
+        self.assertEqual(len({point["checksum"] for point in result["points"]}), 1)
+
+
+if __name__ == "__main__":
+    unittest.main()

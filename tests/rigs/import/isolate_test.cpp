@@ -1,0 +1,74 @@
+// Tests the child process that readers run in, and what passes between it and its parent.
+#include "rigs/import/isolate.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "rigs/import/model/bake.h"
+#include "rigs/import/model/conversion.h"
+
+namespace rigscale {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr Isolation kRoomy{"the reader", 60, 1e9};
+
+void expect_bad_file(const Isolation& isolation, const std::function<std::string()>& work,
+                     const std::string& saying) {
+  EXPECT_THAT([&] { run_isolated(isolation, work); }, ThrowsMessage<BadFile>(HasSubstr(saying)));
+}
+
+TEST(Isolate, ReturnsAnAnswerLargerThanAPipe) {
+  const std::string answer(1 << 20, '\0');
+  EXPECT_EQ(run_isolated(kRoomy, [&] { return std::string(answer); }), answer);
+}
+
+TEST(Isolate, PassesOnARefusal) {
+  expect_bad_file(
+      kRoomy, []() -> std::string { throw BadFile("no joints.", "Add some."); },
+      "no joints.\nAdd some.");
+}
+
+TEST(Isolate, ReportsACrash) {
+  expect_bad_file(
+      kRoomy, [] { return std::to_string(std::raise(SIGSEGV)); }, "the reader crashed");
+}
+
+TEST(Isolate, StopsAHang) {
+  expect_bad_file(
+      {"the reader", 0.2, 1e9}, [] { return std::to_string(::pause()); }, "was stopped");
+}
+
+TEST(Isolate, LimitsMemory) {
+  expect_bad_file(
+      {"the reader", 60, 1e7}, [] { return std::string(std::size_t{1} << 30, 'x'); }, "the reader");
+}
+
+RC_GTEST_PROP(Conversion, KeepsNodesAndRefusesACutCopy, (const std::vector<std::string>& names)) {
+  model::Conversion conversion;
+  for (const std::string& name : names) conversion.model.nodes.push_back({.name = name});
+  const std::string bytes = model::write_conversion(conversion);
+  RC_ASSERT(model::write_conversion(model::read_conversion(bytes)) == bytes);
+  RC_ASSERT(model::read_conversion(bytes).model.nodes.size() == names.size());
+  const std::size_t size = *rc::gen::inRange<std::size_t>(0, bytes.size());
+  RC_ASSERT_THROWS_AS(model::read_conversion(bytes.substr(0, size)), BadFile);
+}
+
+TEST(Bake, AddsKeysOnlyWhereTheMotionCurves) {
+  const model::Track track = model::bake(0, model::Channel::weights, {2, 0, 1}, [](double time_s) {
+    return model::Sample{static_cast<float>(time_s < 1 ? time_s : time_s * time_s)};
+  });
+  EXPECT_EQ(track.times->at(1), 1);
+  for (std::size_t key = 2; key < track.times->size(); ++key) {
+    const float middle = (track.times->at(key - 1) + track.times->at(key)) / 2;
+    EXPECT_NEAR((track.values->at(key - 1) + track.values->at(key)) / 2, middle * middle, 5e-4);
+  }
+}
+
+}  // namespace
+}  // namespace rigscale
