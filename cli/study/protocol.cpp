@@ -60,6 +60,8 @@ void request_fields(auto& request, const auto& field) {
   field("frames", request.frames);
   field("seconds", request.seconds);
   field("most_samples", request.most_samples);
+  field("traced", request.traced);
+  field("core_of_cpu", request.core_of_cpu);
 }
 
 void description_fields(auto& description, const auto& field) {

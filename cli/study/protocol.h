@@ -58,6 +58,10 @@ struct RunRequest {
   int frames = 0;  // 0 times as many as fill `seconds`, and keeps `most_samples` of them
   double seconds = 0;
   int most_samples = 0;
+
+  // After the timed frames, others are traced: see child/traced_frames.h.
+  bool traced = false;
+  std::vector<int> core_of_cpu;  // by OS number; equal for the hardware threads of one core
 };
 
 // One RIG argument at one resolution. Sizes are summed over the rigs of a+b.

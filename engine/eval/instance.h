@@ -12,6 +12,8 @@
 
 namespace rigscale {
 
+struct TraceTap;
+
 struct Value {
   PortType type;
   Shape shape;
@@ -50,6 +52,9 @@ class Instance {
   // For schedulers and checks.
   float* values() const { return values_.get(); }
   Changes& changes() { return changes_; }
+  // Null unless a Tracer is watching.
+  TraceTap* tap() const { return tap_; }
+  void set_tap(TraceTap* tap) { tap_ = tap; }
 
  private:
   struct Unmap {
@@ -61,6 +66,7 @@ class Instance {
   std::unique_ptr<float, Unmap> values_;
   float time_ = 0;
   Changes changes_;
+  TraceTap* tap_ = nullptr;
 };
 
 }  // namespace rigscale

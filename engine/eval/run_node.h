@@ -7,12 +7,15 @@
 
 namespace rigscale {
 
+struct TraceTap;
+
 // What one instance's nodes are run against.
 struct Frame {
   const Program* program;
   float* values;
   float time;
   Parallel parallel;
+  TraceTap* tap = nullptr;  // see traced_run.h
 };
 
 NodeContext context_of(const Frame& frame, const Program::Heavy& heavy);

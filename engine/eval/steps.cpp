@@ -11,6 +11,8 @@ void Steps::add(const Program& program, std::span<const std::uint32_t> nodes) {
     if (program.heavy(first) != nullptr) {
       steps_.push_back(
           {.record = program.nodes[first].record, .operation = program.nodes[first].operation});
+      nodes_.add(first);
+      nodes_.end_row();
       ++next;
       continue;
     }
@@ -63,6 +65,8 @@ void Steps::add_batch(const Program& program, std::span<const std::uint32_t> hea
                       .variant = static_cast<std::uint16_t>(operation.variant),
                       .from_carry = lanes && depth > 0,
                       .to_carry = lanes && depth + 1 < length});
+    for (const auto head : heads) nodes_.add(head + depth);
+    nodes_.end_row();
     for (std::size_t place = 0; place < groups * width; ++place) {
       // Spare lanes repeat the last node, and write the same result to the same place.
       const std::uint32_t node = heads[std::min(place, heads.size() - 1)] + depth;

@@ -33,8 +33,12 @@ class Steps {
   std::uint32_t size() const { return steps_.size(); }
   const Step* data() const { return steps_.data(); }
   const Step& operator[](std::uint32_t index) const { return steps_[index]; }
+  // The nodes that steps [begin, end) evaluate.
+  std::span<const std::uint32_t> nodes(std::uint32_t begin, std::uint32_t end) const {
+    return {nodes_[begin].data(), nodes_[end - 1].data() + nodes_[end - 1].size()};
+  }
   std::size_t bytes() const {
-    return steps_.size() * sizeof(Step) + words_.size() * sizeof(words_[0]);
+    return steps_.size() * sizeof(Step) + (words_.size() + nodes_.edge_count()) * sizeof(words_[0]);
   }
 
   // The steps of one add() must be run in order, with the same carry.
@@ -52,6 +56,7 @@ class Steps {
 
   std::vector<Step> steps_;
   AlignedVector<std::uint32_t> words_;
+  Adjacency nodes_;  // of each step, for tracing
 };
 
 }  // namespace rigscale

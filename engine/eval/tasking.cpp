@@ -5,13 +5,16 @@
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
+#include <algorithm>
+
 #include "engine/eval/handoff.h"
 
 namespace rigscale {
 
+int slot_in_pool() { return std::max(tbb::this_task_arena::current_thread_index(), 0); }
+
 void split_in_arena(std::uint32_t count, float item_ns, Parallel::Body body, const void* closure) {
-  const float total_ns = static_cast<float>(count) * item_ns;
-  if (count < 2 || total_ns < kWorthSplittingNs) return body(closure, 0, count);
+  if (!worth_splitting(count, item_ns)) return body(closure, 0, count);
   // oneTBB splits down to between half of this and all of it, and only when threads ask for work.
   constexpr float kRangeNs = 5'000;
   using Range = tbb::blocked_range<std::uint32_t>;

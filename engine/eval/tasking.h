@@ -15,6 +15,14 @@ namespace rigscale {
 // Below this, a second thread costs more than it saves.
 inline constexpr float kWorthSplittingNs = 12'000;
 
+inline bool worth_splitting(std::uint32_t count, float item_ns) {
+  return count >= 2 && static_cast<float>(count) * item_ns >= kWorthSplittingNs;
+}
+
+// The calling thread's slot in its pool, from 0. Outside a pool, as for a frame that stays on the
+// calling thread, it is 0.
+int slot_in_pool();
+
 // For Parallel::split. While it waits for its ranges, a thread takes no other work: that could be
 // long, or could want a lock that this thread holds.
 void split_in_arena(std::uint32_t count, float item_ns, Parallel::Body body, const void* closure);

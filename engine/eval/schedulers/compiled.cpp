@@ -1,8 +1,9 @@
 // `compiled`: runs the Program's clusters, each as a list of batched Steps.
 //
-// A finishing cluster carries on into the most urgent successor that it made ready, whose inputs are
-// still in cache. Other ready clusters wait in a bit set, ordered by the longest path that remains
-// after them. A oneTBB task is only a promise that one is there: its thread takes the most urgent.
+// A finishing cluster carries on into the most urgent successor that it made ready, whose inputs
+// are still in cache. Other ready clusters wait in a bit set, ordered by the longest path that
+// remains after them. A oneTBB task is only a promise that one is there: its thread takes the most
+// urgent.
 
 #include <algorithm>
 #include <bit>
@@ -137,7 +138,8 @@ class CompiledScheduler final : public PlannedScheduler {
 
   // Returns the cluster to carry on into, or kNoNode. The others that became ready go to `queue`.
   template <class Queue>
-  static std::uint32_t finish(const Clusters& clusters, Countdown& countdown, std::uint32_t cluster, const Queue& queue) {
+  static std::uint32_t finish(const Clusters& clusters, Countdown& countdown, std::uint32_t cluster,
+                              const Queue& queue) {
     std::uint32_t own = kNoNode;
     countdown.finish(cluster, [&](std::uint32_t next) {
       if (own == kNoNode || clusters.rank_of[next] < clusters.rank_of[own]) std::swap(own, next);
@@ -157,7 +159,8 @@ class CompiledScheduler final : public PlannedScheduler {
     while (!ready.empty()) {
       std::uint32_t cluster = clusters.by_rank[ready.top()];
       ready.pop();
-      for (; cluster != kNoNode; cluster = finish(clusters, countdown, cluster, queue)) order.push_back(cluster);
+      for (; cluster != kNoNode; cluster = finish(clusters, countdown, cluster, queue))
+        order.push_back(cluster);
     }
     return order;
   }
@@ -187,6 +190,7 @@ class CompiledScheduler final : public PlannedScheduler {
 
   void run_steps(const Frame& frame, const Steps& steps, std::uint32_t begin,
                  std::uint32_t end) const {
+    if (frame.tap != nullptr) return run_traced(frame, locks_, steps, begin, end);
     Steps::Carry carry;
     if (!locks_.any_unsafe())
       return steps.run(frame, steps.data() + begin, steps.data() + end, carry);

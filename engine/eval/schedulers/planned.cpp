@@ -68,6 +68,7 @@ FrameStats PlannedScheduler::evaluate() {
     stats.bytes += plan.stats.bytes;
     splits |= threads_nodes_ && plan.splits;
     job.frame = frame_of(*job.instance, threads_nodes_ && plan.splits);
+    if (job.frame.tap != nullptr) keep_plan(*job.frame.tap, job.prepared);
     changes.stale = plan.stale;
     changes.time = false;
     changes.edited.clear();

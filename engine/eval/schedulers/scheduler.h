@@ -7,6 +7,7 @@
 #include "engine/eval/safety.h"
 #include "engine/eval/scene.h"
 #include "engine/eval/tasking.h"
+#include "engine/eval/traced_run.h"
 
 namespace rigscale {
 
@@ -30,10 +31,14 @@ class Scheduler {
     return {&instance.program(),
             instance.values(),
             instance.time(),
-            {splits ? split_in_arena : nullptr}};
+            {splits ? split_in_arena : nullptr},
+            instance.tap()};
   }
 
   void run_nodes(const Frame& frame, std::span<const std::uint32_t> nodes) const {
+    if (frame.tap != nullptr) [[unlikely]] {
+      return run_traced(frame, locks_, nodes);
+    }
     if (!locks_.any_unsafe()) {
       for (const std::uint32_t node : nodes) run_node(frame, node);
       return;
