@@ -34,15 +34,17 @@ std::vector<Option> rig_options(const std::vector<Option>& own) {
   return options;
 }
 
+LoadOptions load_options(const Arguments& arguments, DefaultMotion motion) {
+  return {.animation = arguments.text("--animation").value_or(""),
+          .default_motion = motion,
+          .resolution = arguments.number("--resolution", 1e-6, 1e6).value_or(1),
+          .memory_bytes = available_memory(),
+          .plugins = arguments.all("--plugin"),
+          .replay = read_replay_options(arguments)};
+}
+
 LoadedRigs load_operand(const Arguments& arguments, DefaultMotion motion) {
-  LoadedRigs loaded =
-      load_rigs(arguments.operands.front(),
-                {.animation = arguments.text("--animation").value_or(""),
-                 .default_motion = motion,
-                 .resolution = arguments.number("--resolution", 1e-6, 1e6).value_or(1),
-                 .memory_bytes = available_memory(),
-                 .plugins = arguments.all("--plugin"),
-                 .replay = read_replay_options(arguments)});
+  LoadedRigs loaded = load_rigs(arguments.operands.front(), load_options(arguments, motion));
   for (const Rig& rig : loaded.rigs) {
     for (const std::string& warning : rig.warnings) print_warning(rig.name + ": " + warning);
   }

@@ -16,6 +16,8 @@ Operands rig_operand();
 // --animation, --resolution, --plugin and those of replay.h, followed by the command's `own`.
 std::vector<Option> rig_options(const std::vector<Option>& own);
 
+LoadOptions load_options(const Arguments& arguments, DefaultMotion motion);
+
 // Loads the operand within the memory available, and prints the rigs' warnings.
 LoadedRigs load_operand(const Arguments& arguments, DefaultMotion motion);
 
