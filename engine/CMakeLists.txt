@@ -4,6 +4,7 @@ find_package(hwy REQUIRED)
 rigscale_library(rigscale_graph DIRS graph USES fmt::fmt PkgConfig::xxhash)
 rigscale_library(rigscale_compile DIRS compile USES rigscale_graph)
 rigscale_library(rigscale_eval DIRS eval eval/schedulers USES rigscale_compile TBB::tbb)
+rigscale_library(rigscale_model DIRS model USES rigscale_eval)
 
 rigscale_library(rigscale_nodes DIRS nodes nodes/motion nodes/deform nodes/effects
                  USES rigscale_graph hwy::hwy)

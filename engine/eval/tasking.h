@@ -14,6 +14,8 @@ namespace rigscale {
 
 // Below this, a second thread costs more than it saves.
 inline constexpr float kWorthSplittingNs = 12'000;
+// oneTBB splits down to between half of this and all of it, and only when threads ask for work.
+inline constexpr float kRangeNs = 5'000;
 
 inline bool worth_splitting(std::uint32_t count, float item_ns) {
   return count >= 2 && static_cast<float>(count) * item_ns >= kWorthSplittingNs;

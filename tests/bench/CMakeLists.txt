@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
 add_library(bench_support STATIC contest.cpp)
-target_link_libraries(bench_support PUBLIC rigscale_load rigscale_eval benchmark::benchmark)
+target_link_libraries(bench_support PUBLIC rigscale_load rigscale_model benchmark::benchmark)
 if(EXISTS ${PROJECT_BINARY_DIR}/peers/include/taskflow)
   target_sources(bench_support PRIVATE taskflow_player.cpp)
   target_include_directories(bench_support SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/peers/include)

@@ -1,6 +1,7 @@
 add_subdirectory(allocation)
 add_subdirectory(geometry)
 add_subdirectory(locks)
+add_subdirectory(model)
 add_subdirectory(plugins)
 
 rigscale_test(engine_test DIRS eval motion USES rigscale_rigs rigscale_eval)

@@ -13,13 +13,11 @@
 #include "engine/compile/order.h"
 #include "engine/eval/schedulers/countdown.h"
 #include "engine/eval/schedulers/planned.h"
+#include "engine/eval/schedulers/policy.h"
 #include "engine/eval/steps.h"
 
 namespace rigscale {
 namespace {
-
-// What threading a frame costs in waking, handing over and cold caches, and what each task adds.
-constexpr double kFrameOverheadNs = 6'000, kTaskOverheadNs = 150;
 
 class ReadySet {
  public:
@@ -174,7 +172,6 @@ class CompiledScheduler final : public PlannedScheduler {
   }
 
   bool worth_threading() const override {
-    if (pool_.threads() == 1) return false;
     double work_ns = 0, critical_ns = 0, tasks = 0;
     for (const Job& job : jobs_) {
       const auto& clusters = static_cast<const Clusters&>(*job.prepared);
@@ -182,10 +179,7 @@ class CompiledScheduler final : public PlannedScheduler {
       critical_ns = std::max(critical_ns, clusters.critical_ns);
       tasks += clusters.by_rank.size();
     }
-    if (work_ns < kFrameOverheadNs) return false;
-    const double threaded_ns =
-        std::max(critical_ns, (work_ns + tasks * kTaskOverheadNs) / pool_.threads());
-    return threaded_ns + kFrameOverheadNs < work_ns;
+    return threading_pays(work_ns, critical_ns, tasks, pool_.threads());
   }
 
   void run_steps(const Frame& frame, const Steps& steps, std::uint32_t begin,

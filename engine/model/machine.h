@@ -1,0 +1,77 @@
+// A machine as the simulator sees it. The default is ideal: any number of cores like the one that
+// the workload was timed on, with free scheduling and no limit to memory.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace rigscale::model {
+
+// A figure by a count of cores or threads, rising in the count.
+struct Curve {
+  std::vector<std::pair<double, double>> points;
+
+  bool empty() const { return points.empty(); }
+  // Straight between the points and level beyond them. There must be one.
+  double at(double count) const;
+};
+
+// What the scheduler and oneTBB cost, in nanoseconds.
+struct Overheads {
+  double frame_ns = 0;  // entering the pool and leaving it
+  double task_ns = 0;   // queueing a cluster and taking it
+  double loop_ns = 0;   // starting a loop and ending it
+  double range_ns = 0;  // taking one range of a loop
+  double steal_ns = 0;  // until one other thread, which is looking for work, has found it
+  double spin_ns = 0;   // how long a thread looks before it sleeps
+  double wake_ns = 0;   // until a sleeping thread runs
+  double input_ns = 0;  // fetching a value that another core wrote
+
+  Overheads scaled(double factor) const;
+};
+
+// As measured on a virtual machine with Zen 3 cores. See docs/predict.md.
+Overheads usual_overheads();
+
+struct CoreGroup {
+  int cores = 1;
+  int threads_per_core = 1;
+  double speed = 1;  // beside the fastest group's
+};
+
+enum class Placement : std::uint8_t {
+  spread,   // round-robin over memory nodes, second threads of a core last; as the kernel does
+  compact,  // fills a core, then its node
+};
+
+struct Machine {
+  std::vector<CoreGroup> groups;  // fastest first; empty for one core to each thread
+  int memory_nodes = 1;           // that have cores; they share them, and the cache, equally
+  Placement placement = Placement::spread;
+
+  Curve speed;             // of a core, beside the one timed, by active cores; empty for 1
+  double smt_yield = 1;    // what a core does with all its threads busy, beside one
+  Curve bandwidth_gb_s;    // of local memory, by cores spread over the nodes; empty for no limit
+  double cache_bytes = 0;  // all last-level caches together
+  double remote_cost = 1;  // how many times as long another node's memory takes
+  // Whether the data is on one node, as when one thread loaded it, or evenly on those in use.
+  bool data_on_one_node = false;
+  Overheads overheads;
+
+  // 0 for any number.
+  int cores() const;
+  int hardware_threads() const;
+};
+
+struct Seat {
+  int core = 0;  // numbered from 0 without gaps, in the order first used
+  int node = 0;
+  double speed = 1;
+  int core_threads = 1;
+};
+
+// Where each thread runs. There must be no more than the machine has.
+std::vector<Seat> seat_threads(const Machine& machine, int threads);
+
+}  // namespace rigscale::model

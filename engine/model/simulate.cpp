@@ -1,0 +1,360 @@
+#include "engine/model/simulate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <limits>
+#include <queue>
+#include <set>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/eval/schedulers/policy.h"
+#include "engine/math/random.h"
+#include "engine/model/pace.h"
+
+namespace rigscale::model {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kSameTimeNs = 1e-6;  // events this close are one
+constexpr int kNobody = -1;
+
+struct Character {
+  const TaskSet* set;
+  std::vector<std::uint32_t> waiting;  // predecessors yet to finish, by task
+  std::vector<int> thread_of;
+  using Ranked = std::pair<std::uint32_t, std::uint32_t>;  // rank, task
+  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> ready;
+};
+
+enum class State : std::uint8_t {
+  looking,  // for work, and there is none; it sleeps at `until_ns`
+  asleep,
+  arriving,  // at work that it has noticed, at `until_ns`
+  working,
+  joining,  // waiting for the threads that help with its loop
+  blocked,  // on a lock
+};
+
+struct Thread {
+  State state = State::asleep;
+  double until_ns = kNever;
+  int character = kNobody;  // of its latest task
+  std::uint32_t task = kNoNode;
+  bool holds_locks = false;
+  std::uint32_t loop = 0, round = 0;  // how far its task has come
+  std::uint32_t pieces_left = 0;      // of its loop, which nobody has taken yet
+  int ranges_running = 0;             // of its loop
+  int helps = kNobody;                // whose loop its range is of; maybe its own
+};
+
+class Simulation {
+ public:
+  Simulation(std::span<const Role> scene, const Machine& machine, int threads, bool together)
+      : costs_(threads > 1 ? machine.overheads : Overheads{}),
+        remote_cost_(machine.remote_cost),
+        together_(together),
+        // Work reaches many threads through a tree of steals.
+        steal_ns_(costs_.steal_ns * std::log2(threads)),
+        pace_(machine, threads, working_set_bytes(scene)),
+        threads_(threads) {
+    for (const Role& role : scene) {
+      for (int copy = 0; copy < role.characters; ++copy) add_character(*role.tasks);
+    }
+  }
+
+  Outcome run() {
+    for (int thread = 1; thread < std::ssize(threads_); ++thread) look(thread);
+    seek(0);
+    while (tasks_left_ > 0) {
+      call_for_threads();
+      advance();
+    }
+    const bool in_pool = together_ || any_loop_;
+    return {(now_ns_ + (in_pool ? costs_.frame_ns : 0)) / 1e6, busy_ns_ / 1e6, bytes_, together_};
+  }
+
+ private:
+  static double working_set_bytes(std::span<const Role> scene) {
+    double bytes = 0;
+    for (const Role& role : scene)
+      bytes += role.tasks->shared_bytes + role.characters * role.tasks->own_bytes;
+    return bytes;
+  }
+
+  void add_character(const TaskSet& set) {
+    characters_.push_back({.set = &set, .thread_of = std::vector<int>(set.tasks.size())});
+    tasks_left_ += set.tasks.size();
+    for (std::uint32_t task = 0; task < set.tasks.size(); ++task) {
+      characters_.back().waiting.push_back(set.predecessors[task].size());
+      if (set.predecessors[task].empty()) queue(characters_.size() - 1, task);
+    }
+  }
+
+  const Task& task_of(const Thread& thread) const {
+    return characters_[thread.character].set->tasks[thread.task];
+  }
+
+  void set_state(int index, State state, double until_ns = kNever) {
+    const auto awake = [](State each) { return each != State::asleep && each != State::blocked; };
+    Thread& thread = threads_[index];
+    pace_.add_awake(index, awake(state) - awake(thread.state));
+    pace_.add_working(index, (state == State::working) - (thread.state == State::working));
+    thread.state = state;
+    thread.until_ns = until_ns;
+  }
+
+  void look(int index) { set_state(index, State::looking, now_ns_ + costs_.spin_ns); }
+
+  void queue(int character, std::uint32_t task) {
+    characters_[character].ready.emplace(characters_[character].set->tasks[task].rank, task);
+    promises_.push_back(character);
+    ++ready_tasks_;
+  }
+
+  // A thread's own queue holds its latest character's tasks; otherwise it steals the oldest.
+  void seek(int index) {
+    Thread& thread = threads_[index];
+    if (ready_tasks_ > 0 && (together_ || index == 0)) {
+      while (thread.character == kNobody || characters_[thread.character].ready.empty()) {
+        thread.character = promises_.front();
+        promises_.pop_front();
+      }
+      auto& ready = characters_[thread.character].ready;
+      thread.task = ready.top().second;
+      ready.pop();
+      --ready_tasks_;
+      return start_task(index, together_ ? costs_.task_ns : 0);
+    }
+    const auto fullest = std::ranges::max_element(threads_, {}, &Thread::pieces_left);
+    if (fullest->pieces_left == 0) return look(index);
+    start_range(index, fullest - threads_.begin());
+  }
+
+  // Sends as many idle threads as there is work for. Any thread that is free sooner takes it first.
+  void call_for_threads() {
+    std::int64_t wanted = together_ ? ready_tasks_ : 0;
+    idle_.clear();
+    for (int index = 0; index < std::ssize(threads_); ++index) {
+      const Thread& thread = threads_[index];
+      wanted += thread.pieces_left;
+      if (thread.state == State::arriving && thread.task == kNoNode &&
+          thread.until_ns <= now_ns_ + steal_ns_) {
+        --wanted;
+      }
+      if (thread.state == State::looking) idle_.push_back(index);
+    }
+    for (; wanted > 0 && !idle_.empty(); --wanted) {
+      // Which thread gets there first is chance, even if its core's other thread is busy.
+      std::swap(idle_[random_.below(idle_.size())], idle_.back());
+      set_state(idle_.back(), State::arriving, now_ns_ + steal_ns_);
+      idle_.pop_back();
+    }
+    for (int index = 0; wanted > 0 && index < std::ssize(threads_); ++index) {
+      if (threads_[index].state == State::asleep)
+        set_state(index, State::arriving, now_ns_ + costs_.wake_ns);
+    }
+  }
+
+  void start_piece(int index, const TaskSet& set, double ns, double bytes, double overhead_ns) {
+    Piece piece = pace_.piece(ns, bytes, set.origin, set.own_bytes + set.shared_bytes);
+    piece.compute_ns += overhead_ns;
+    bytes_ += piece.bytes;
+    set_state(index, State::working);
+    running_.push_back({index, piece});
+    left_.push_back(1);
+  }
+
+  double fetching_ns(int index) const {
+    const Thread& thread = threads_[index];
+    const Character& character = characters_[thread.character];
+    const auto inputs = character.set->predecessors[thread.task];
+    double distance = 0;
+    for (const auto input : inputs) {
+      const Seat &here = pace_.seat(index), &there = pace_.seat(character.thread_of[input]);
+      if (there.core != here.core) distance += there.node == here.node ? 1 : remote_cost_;
+    }
+    return distance == 0 ? 0 : costs_.input_ns * task_of(thread).inputs * distance / inputs.size();
+  }
+
+  void start_task(int index, double overhead_ns) {
+    Thread& thread = threads_[index];
+    if (!thread.holds_locks && !try_locks(thread)) {
+      blocked_.push_back(index);
+      return set_state(index, State::blocked);
+    }
+    const Task& task = task_of(thread);
+    thread.loop = thread.round = 0;
+    start_piece(index, *characters_[thread.character].set, task.serial_ns, task.serial_bytes,
+                overhead_ns + fetching_ns(index));
+  }
+
+  // Ranges shrink as the loop runs out, much as oneTBB's do when threads steal from each other.
+  void start_range(int index, int owner_index, double overhead_ns = 0) {
+    Thread& owner = threads_[owner_index];
+    const Loop& loop = task_of(owner).loops[owner.loop];
+    const std::uint32_t pieces = std::max<std::size_t>(owner.pieces_left / threads_.size() / 2, 1);
+    const double share = static_cast<double>(pieces) / loop.pieces / loop.rounds;
+    owner.pieces_left -= pieces;
+    ++owner.ranges_running;
+    threads_[index].helps = owner_index;
+    start_piece(index, *characters_[owner.character].set, loop.ns * share, loop.bytes * share,
+                overhead_ns + costs_.range_ns);
+  }
+
+  void finish_piece(int index) {
+    const int owner_index = std::exchange(threads_[index].helps, kNobody);
+    if (owner_index == kNobody) return continue_task(index);
+    Thread& owner = threads_[owner_index];
+    --owner.ranges_running;
+    if (owner.pieces_left > 0) return start_range(index, owner_index);
+    if (index == owner_index) set_state(index, State::joining);
+    if (owner.ranges_running == 0) {
+      if (++owner.round == task_of(owner).loops[owner.loop].rounds) {
+        owner.round = 0;
+        ++owner.loop;
+      }
+      continue_task(owner_index);
+    }
+    if (index != owner_index) seek(index);
+  }
+
+  void continue_task(int index) {
+    Thread& thread = threads_[index];
+    const Task& task = task_of(thread);
+    if (thread.loop < task.loops.size()) {
+      any_loop_ = true;
+      thread.pieces_left = task.loops[thread.loop].pieces;
+      return start_range(index, index, costs_.loop_ns);
+    }
+    release_locks(thread);
+    --tasks_left_;
+    Character& character = characters_[thread.character];
+    const std::vector<Task>& tasks = character.set->tasks;
+    const std::uint32_t done = std::exchange(thread.task, kNoNode);
+    character.thread_of[done] = index;
+    for (std::uint32_t next : character.set->successors[done]) {
+      if (--character.waiting[next] > 0) continue;
+      if (thread.task == kNoNode || tasks[next].rank < tasks[thread.task].rank)
+        std::swap(thread.task, next);
+      if (next != kNoNode) queue(thread.character, next);
+    }
+    thread.task == kNoNode ? seek(index) : start_task(index, 0);
+  }
+
+  bool try_locks(Thread& thread) {
+    const Task& task = task_of(thread);
+    if (alone_ || (task.safety == Safety::exclusive && holders_ > 0)) return false;
+    if (task.safety == Safety::per_type && !held_types_.insert(task.lock).second) return false;
+    alone_ = task.safety == Safety::exclusive;
+    ++holders_;
+    return thread.holds_locks = true;
+  }
+
+  // The lock of an exclusive node is handed to it. A mutex goes to whoever asks first, which is
+  // often the thread that just had it.
+  void release_locks(Thread& thread) {
+    const Task& task = task_of(thread);
+    if (task.safety == Safety::per_type) held_types_.erase(task.lock);
+    thread.holds_locks = alone_ = false;
+    --holders_;
+    std::erase_if(blocked_, [&](int index) {
+      const Task& wanted = task_of(threads_[index]);
+      const bool goes = wanted.safety == Safety::exclusive
+                            ? try_locks(threads_[index])
+                            : !alone_ && !held_types_.contains(wanted.lock);
+      if (goes) set_state(index, State::arriving, now_ns_ + costs_.wake_ns);
+      return goes;
+    });
+  }
+
+  // Moves on to the next event, and handles all that happen then.
+  void advance() {
+    pace_.time(running_);
+    double step_ns = kNever;
+    for (std::size_t each = 0; each < running_.size(); ++each)
+      step_ns = std::min(step_ns, left_[each] * running_[each].ns);
+    for (const Thread& thread : threads_) step_ns = std::min(step_ns, thread.until_ns - now_ns_);
+    step_ns = std::max(step_ns, 0.0);
+    now_ns_ += step_ns;
+    busy_ns_ += step_ns * running_.size();
+
+    finished_.clear();
+    std::size_t kept = 0;
+    for (std::size_t each = 0; each < running_.size(); ++each) {
+      if (left_[each] * running_[each].ns <= step_ns + kSameTimeNs) {
+        finished_.push_back(running_[each].thread);
+      } else {
+        left_[kept] = left_[each] - step_ns / running_[each].ns;
+        running_[kept++] = running_[each];
+      }
+    }
+    running_.resize(kept);
+    left_.resize(kept);
+    for (const int index : finished_) finish_piece(index);
+    for (int index = 0; index < std::ssize(threads_); ++index) {
+      const Thread& thread = threads_[index];
+      if (thread.until_ns > now_ns_ + kSameTimeNs) continue;
+      if (thread.state == State::looking) {
+        set_state(index, State::asleep);
+      } else {
+        thread.task == kNoNode ? seek(index) : start_task(index, 0);
+      }
+    }
+  }
+
+  const Overheads costs_;
+  const double remote_cost_;
+  const bool together_;
+  const double steal_ns_;
+  Pace pace_;
+  Random random_{1};
+
+  std::vector<Thread> threads_;
+  std::vector<Character> characters_;
+  std::deque<int> promises_;  // a character for each task queued, some of them taken since
+  std::size_t ready_tasks_ = 0, tasks_left_ = 0;
+  std::vector<Pace::Running> running_;
+  std::vector<double> left_;  // the share of each running piece that is still to do
+  std::vector<int> idle_, finished_;
+
+  std::set<std::size_t> held_types_;
+  std::vector<int> blocked_;
+  int holders_ = 0;
+  bool alone_ = false;
+
+  double now_ns_ = 0, busy_ns_ = 0, bytes_ = 0;
+  bool any_loop_ = false;
+};
+
+}  // namespace
+
+Outcome simulate(std::span<const Role> scene, const Machine& machine, int threads,
+                 Threading threading) {
+  if (threads < 1 || (!machine.groups.empty() && threads > machine.hardware_threads())) {
+    throw std::invalid_argument(fmt::format("{} threads cannot be simulated on a machine with {}.",
+                                            threads, machine.hardware_threads()));
+  }
+  double work_ns = 0, critical_ns = 0, tasks = 0;
+  bool always = false;
+  for (const Role& role : scene) {
+    always |= role.tasks->always_threaded;
+    work_ns += role.characters * role.tasks->estimate_ns;
+    critical_ns = std::max(critical_ns, role.tasks->critical_estimate_ns);
+    tasks += role.characters * role.tasks->tasks.size();
+  }
+  const bool together = (threading == Threading::both || threading == Threading::graph) &&
+                        (always || threading_pays(work_ns, critical_ns, tasks, threads));
+  return Simulation(scene, machine, threads, together).run();
+}
+
+Outcome simulate(const Workload& workload, const Machine& machine, int threads, int characters,
+                 Threading threading) {
+  const TaskSet tasks = make_task_set(workload, std::max(threads, 1), threading);
+  return simulate(std::vector{Role{&tasks, characters}}, machine, threads, threading);
+}
+
+}  // namespace rigscale::model

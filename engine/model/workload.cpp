@@ -1,0 +1,211 @@
+#include "engine/model/workload.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "engine/eval/plan.h"
+#include "engine/eval/tasking.h"
+#include "engine/graph/validate.h"
+#include "engine/model/tasks.h"
+
+namespace rigscale::model {
+namespace {
+
+Plan playback_plan(const Program& program) {
+  const std::vector<std::uint8_t> visible(program.outputs.size(), 1);
+  return make_plan(program, {make_plan(program, {.visible = visible}).stale, true, {}, visible});
+}
+
+// The program's nodes in the order that the compiler had before it made clusters, so that making
+// them again gives the same ones.
+std::vector<std::uint32_t> compilers_order(const Graph& graph, const Program& program,
+                                           const std::vector<bool>& is_head) {
+  const std::vector<std::uint32_t> node_of = places_in(program.graph_node);
+  std::vector<std::uint32_t> order;
+  order.reserve(node_of.size());
+  for (const NodeId id : validate(graph)) {
+    if (!is_head[node_of[id]]) continue;
+    std::uint32_t node = node_of[id];
+    do {
+      order.push_back(node++);
+    } while (node < is_head.size() && !is_head[node]);
+  }
+  return order;
+}
+
+double array_output_bytes(const Program& program, const Program::Heavy& heavy) {
+  double floats = 0;
+  for (const Port& port : program.type_of(heavy.node).outputs) {
+    if (is_array(port.type)) floats += port_floats(port.type, heavy.shape);
+  }
+  return floats * sizeof(float);
+}
+
+// Kernels declare each byte once, but a line that is written passes twice. Stand-ins have counted
+// that already, and have no array outputs.
+double traffic_bytes(const Program& program, std::uint32_t node) {
+  FrameStats stats;
+  count_node(program, node, stats);
+  const Program::Heavy* heavy = program.heavy(node);
+  if (heavy == nullptr || stats.bytes == 0) return stats.bytes;
+  return stats.bytes + array_output_bytes(program, *heavy);
+}
+
+void set_loops(const Program& program, std::uint32_t node, std::span<const std::uint32_t> place_of,
+               std::vector<NodeWork>& nodes) {
+  const Program::Heavy* heavy = program.heavy(node);
+  if (heavy == nullptr || (!heavy->kernel->info.parallel && heavy->stages.empty())) return;
+  NodeWork& host = nodes[place_of[node]];
+  // A loop of unknown shape is taken to divide as finely as oneTBB will go.
+  const std::uint32_t count =
+      heavy->stages.empty()
+          ? 1 + static_cast<std::uint32_t>(std::min(host.estimate_ns / 1000, 1e6f))
+          : tile_count(heavy->shape);
+  host.loops = 1;
+  host.pieces = pieces_of(count, host.estimate_ns / std::max(count, 1u));
+  if (heavy->stages.empty()) std::swap(host.serial_ns, host.split_ns);
+  for (const auto stage : heavy->stages) {
+    NodeWork& member = nodes[place_of[program.heavies[stage].node]];
+    member.host = place_of[node];
+    std::swap(member.serial_ns, member.split_ns);
+    // A clean stage still runs with the rest.
+    if (!member.runs) host.serial_ns += std::exchange(member.split_ns, 0);
+  }
+}
+
+void set_working_set(const Program& program, const Plan& plan, Workload& workload) {
+  double touched = 0;
+  for (const auto node : plan.nodes) {
+    FrameStats stats;
+    count_node(program, node, stats);
+    const bool stand_in = program.type_of(node).category == Category::stand_in;
+    touched += stand_in ? stats.bytes / 2.0 : stats.bytes;
+  }
+  workload.own_bytes = std::min<double>(touched, program.value_floats * sizeof(float));
+  workload.shared_bytes = touched - workload.own_bytes;
+}
+
+}  // namespace
+
+std::uint32_t pieces_of(std::uint32_t count, double item_ns) {
+  if (!worth_splitting(count, item_ns)) return 1;
+  // As split_in_arena: a range is halved until it is no longer than the grain.
+  const double grain = std::floor(kRangeNs / item_ns) + 1;
+  std::uint32_t pieces = 1;
+  while (pieces * grain < count) pieces *= 2;
+  return std::min(pieces, count);
+}
+
+double vectors_for(std::uint32_t stacks, std::uint32_t lanes) {
+  // Steps::add_stacks changes from scalars to a vector where the two cost about the same.
+  constexpr double kFewestInVector = 3;
+  if (lanes == 1) return stacks;
+  const std::uint32_t full = stacks / lanes;
+  return full + std::min((stacks % lanes) / kFewestInVector, 1.0);
+}
+
+Workload make_workload(const Graph& graph, const Program& program,
+                       std::span<const double> node_us) {
+  const std::uint32_t count = program.nodes.size();
+  std::vector<bool> is_head(count), runs(count);
+  for (std::uint32_t node = 0; node < count;
+       node += program.pattern_lengths[program.pattern_of[node]]) {
+    is_head[node] = true;
+  }
+  const Plan plan = playback_plan(program);
+  for (const auto node : plan.nodes) runs[node] = true;
+  const std::vector<std::uint32_t> order = compilers_order(graph, program, is_head);
+  const std::vector<std::uint32_t> place_of = places_in(order);
+
+  Workload workload;
+  workload.nodes.reserve(count);
+  for (const auto node : order) {
+    const Program::Operation& operation = program.operation_of(node);
+    const NodeType& type = *operation.type;
+    workload.nodes.push_back(
+        {.id = program.graph_node[node],
+         .serial_ns = 1000 * node_us[program.graph_node[node]],
+         .bytes = runs[node] ? traffic_bytes(program, node) : 0,
+         .host = place_of[node],
+         .estimate_ns = program.cost_ns[node],
+         .pattern = program.pattern_of[node],
+         .lanes = static_cast<std::uint16_t>(operation.light.width),
+         .continues_stack = !is_head[node],
+         .light = program.heavy(node) == nullptr,
+         .runs = runs[node],
+         .safety = type.safety,
+         .lock = type.safety == Safety::per_type ? std::hash<std::string>()(type.name) : 0});
+    for (const auto input : program.predecessors[node]) workload.predecessors.add(place_of[input]);
+    workload.predecessors.end_row();
+  }
+  for (const auto node : plan.nodes) set_loops(program, node, place_of, workload.nodes);
+  for (NodeWork& node : workload.nodes) {
+    if (!node.runs) node.serial_ns = node.split_ns = 0;
+  }
+  for (const Program::Heavy& heavy : program.heavies) {
+    // The compiler counts a loop whether or not playback runs it.
+    NodeWork& node = workload.nodes[place_of[heavy.node]];
+    if (heavy.kernel->info.parallel || !heavy.stages.empty()) node.loops = 1;
+  }
+  set_working_set(program, plan, workload);
+
+  std::vector<std::uint32_t> cluster_of(count);
+  for (std::uint32_t node = 0; node < count; ++node)
+    cluster_of[place_of[node]] = program.cluster_of[node];
+  workload.vectors = count_vectors(workload, cluster_of);
+  return workload;
+}
+
+double work_ms(const Workload& workload) {
+  double ns = 0;
+  for (const NodeWork& node : workload.nodes) ns += node.ns();
+  return ns / 1e6;
+}
+
+PathLengths path_lengths(const Workload& workload, int threads) {
+  const std::vector<NodeWork>& nodes = workload.nodes;
+  const std::vector<double> zeros(nodes.size());
+  PathLengths paths{zeros, zeros, zeros};
+  for (std::uint32_t place = 0; place < nodes.size(); ++place) {
+    const NodeWork& node = nodes[place];
+    if (!node.runs) continue;
+    const auto ways = std::clamp<std::uint32_t>(nodes[node.host].pieces, 1, threads);
+    paths.own_ns[place] = node.serial_ns + node.split_ns / ways;
+    for (const auto input : workload.predecessors[place])
+      paths.head_ns[place] = std::max(paths.head_ns[place], paths.head_ns[input]);
+    paths.head_ns[place] += paths.own_ns[place];
+  }
+  for (std::uint32_t place = nodes.size(); place-- > 0;) {
+    if (!nodes[place].runs) continue;
+    paths.tail_ns[place] += paths.own_ns[place];
+    for (const auto input : workload.predecessors[place])
+      paths.tail_ns[input] = std::max(paths.tail_ns[input], paths.tail_ns[place]);
+  }
+  return paths;
+}
+
+CriticalPath critical_path(const Workload& workload, int threads) {
+  const PathLengths paths = path_lengths(workload, threads);
+  // Of equal paths the later end wins, so that the path goes on through nodes that cost nothing.
+  const auto longer = [&](std::uint32_t best, std::uint32_t place) {
+    if (!workload.nodes[place].runs) return best;
+    return best == kNoNode || paths.head_ns[place] >= paths.head_ns[best] ? place : best;
+  };
+  std::uint32_t place = kNoNode;
+  for (std::uint32_t end = 0; end < workload.nodes.size(); ++end) place = longer(place, end);
+
+  CriticalPath path{.ms = place == kNoNode ? 0 : paths.head_ns[place] / 1e6};
+  while (place != kNoNode) {
+    path.steps.push_back({workload.nodes[place].id,
+                          (paths.head_ns[place] - paths.own_ns[place]) / 1e6,
+                          paths.own_ns[place] / 1e6});
+    for (const auto input : workload.predecessors[std::exchange(place, kNoNode)])
+      place = longer(place, input);
+  }
+  std::ranges::reverse(path.steps);
+  return path;
+}
+
+}  // namespace rigscale::model

@@ -1,0 +1,87 @@
+// One character's playback frame as plain data: what each node costs on one thread, and what the
+// compiler believes about it. Everything else in engine/model works from this and runs no kernel.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/compile/program.h"
+
+namespace rigscale::model {
+
+struct NodeWork {
+  NodeId id = 0;         // in the graph
+  double serial_ns = 0;  // the part of its time that cannot be split
+  double split_ns = 0;   // the part in loops that other threads can join
+  double bytes = 0;      // to and from memory, if nothing were in cache
+
+  // A fused deformer's `split_ns` is spent in the loop of the last node of its run. This is that
+  // node's place in Workload::nodes, or else the node's own.
+  std::uint32_t host = 0;
+  std::uint32_t loops = 0;   // how many a host runs, one after another
+  std::uint32_t pieces = 0;  // into how many ranges each can be cut at most
+
+  float estimate_ns = 0;  // what the compiler clusters and ranks by
+  std::uint32_t pattern = 0;
+  std::uint16_t lanes = 1;  // how many stacks of this pattern share a vector
+  bool continues_stack = false;
+  bool light = false;
+  bool runs = false;  // in a playback frame; otherwise its times are 0
+  Safety safety = Safety::safe;
+  std::size_t lock = 0;  // for Safety::per_type: equal for nodes that exclude each other
+
+  double ns() const { return serial_ns + split_ns; }
+};
+
+// The machine that the times were taken on. 0 is unknown, and means: like the one simulated.
+struct Origin {
+  double cache_bytes = 0;
+  double core_gb_s = 0;  // what one thread can stream
+};
+
+struct Workload {
+  std::vector<NodeWork> nodes;  // each after its inputs, and a stack's nodes together
+  Adjacency predecessors;       // by place in `nodes`
+  // What a frame touches: each character's own values, and the data that all of them share.
+  double own_bytes = 0, shared_bytes = 0;
+  // How many vectors' worth of time the stacks of each pattern took. See vectors_for().
+  std::vector<double> vectors;
+  Origin origin;
+};
+
+// `program` is compiled from `graph` for any number of threads, and `node_us` holds the nodes'
+// times by graph id. A node that can split is taken to be one loop; measure_workload() finds out.
+Workload make_workload(const Graph& graph, const Program& program, std::span<const double> node_us);
+
+// Into how many ranges oneTBB may cut a loop; 1 if it is not worth splitting.
+std::uint32_t pieces_of(std::uint32_t count, double item_ns);
+
+// What a batch of like stacks costs, with a full vector as 1. A few leftovers go one by one.
+double vectors_for(std::uint32_t stacks, std::uint32_t lanes);
+
+// The frame's time on one thread.
+double work_ms(const Workload& workload);
+
+struct PathStep {
+  NodeId node;
+  double start_ms, ms;
+};
+
+struct CriticalPath {
+  double ms = 0;
+  std::vector<PathStep> steps;  // source to sink; empty if no node runs
+};
+
+// The longest path, on which a node that splits takes what it would with `threads` all to itself.
+// No schedule on that many threads of the same speed is shorter.
+CriticalPath critical_path(const Workload& workload, int threads = 1);
+
+// For each place in Workload::nodes: its time as above, and the longest paths that end and that
+// start with it.
+struct PathLengths {
+  std::vector<double> own_ns, head_ns, tail_ns;
+};
+PathLengths path_lengths(const Workload& workload, int threads);
+
+}  // namespace rigscale::model
