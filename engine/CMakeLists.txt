@@ -3,10 +3,10 @@ find_package(hwy REQUIRED)
 
 rigscale_library(rigscale_graph DIRS graph USES fmt::fmt PkgConfig::xxhash)
 rigscale_library(rigscale_compile DIRS compile USES rigscale_graph)
-rigscale_library(rigscale_eval DIRS eval eval/schedulers USES rigscale_compile TBB::tbb)
+rigscale_library(rigscale_eval APART DIRS eval eval/schedulers USES rigscale_compile TBB::tbb)
 rigscale_library(rigscale_model DIRS model USES rigscale_eval)
 
-rigscale_library(rigscale_nodes DIRS nodes nodes/motion nodes/deform nodes/effects
+rigscale_library(rigscale_nodes APART DIRS nodes nodes/motion nodes/deform nodes/effects
                  USES rigscale_graph hwy::hwy)
 # Kernels are built for AVX-512, AVX2 and SSE4, or NEON. SVE vectors cannot be struct members.
 target_compile_definitions(rigscale_nodes PUBLIC

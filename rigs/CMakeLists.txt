@@ -13,9 +13,7 @@ target_compile_options(rigscale_load PRIVATE $<$<CONFIG:Release>:-O2>)
 # assimp is loaded only in the process that converts a file, so just its headers are used here.
 find_package(assimp REQUIRED)
 find_package(pugixml REQUIRED)
-file(GLOB scene_sources CONFIGURE_DEPENDS import/assimp/*.cpp import/collada/*.cpp import/fbx/*.cpp
-     import/usd/*.cpp)
-target_sources(rigscale_load PRIVATE ${scene_sources})
+rigscale_add_folders(rigscale_load import/assimp import/collada import/fbx import/usd)
 target_link_libraries(rigscale_load PRIVATE pugixml::pugixml ${CMAKE_DL_LIBS})
 target_include_directories(rigscale_load SYSTEM PRIVATE
                            $<TARGET_PROPERTY:assimp::assimp,INTERFACE_INCLUDE_DIRECTORIES>)

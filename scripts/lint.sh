@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Checks C and C++ with clang-format and clang-tidy, shell with shellcheck and Python with flake8
 # and, where it ships to users, mypy.
-# Sources that clang-tidy has passed are remembered in the user's cache folder.
+# clang-tidy 22 is used because it skips system headers, and takes half the time of Debian's default.
+# Sources that it has passed are remembered in the user's cache folder.
 #
 #   scripts/lint.sh [FILE...]     (default: every file in the project)
 set -euo pipefail
@@ -15,25 +16,33 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/rigscale/clang-tidy
 tidy_key() {
   local command=$1
   {
-    clang-tidy --version | grep -i version
+    clang-tidy-22 --version | grep -i version
     cat "$root/.clang-tidy"
     echo "$command"
     eval "${command/ -o * -c / -E -C -dD -P }"
   } | sed "s|$root||g" | sha256sum | cut -d ' ' -f 1
 }
 
+# Prints what the build hands to the compiler for these sources: each itself, or its folder's batch.
+units_of() {
+  local units file
+  mapfile -t units < <(jq -r '.[].file' "$build/compile_commands.json")
+  for file in "$@"; do
+    printf '%s\n' "${units[@]}" | grep -xF "$root/$file" ||
+      printf '%s\n' "${units[@]}" | grep /Unity/ |
+      xargs -rd '\n' grep -lF "\"$root/$file\"" ||
+      say "$file is not part of this build, so clang-tidy has not checked it."
+  done | sort -u
+}
+
 tidy() {
   local file=$1 command key output
-  command=$(jq -r --arg file "$root/$file" 'first(.[] | select(.file == $file)).command' \
+  command=$(jq -r --arg file "$file" 'first(.[] | select(.file == $file)).command' \
     "$build/compile_commands.json")
-  if [[ -z $command ]]; then
-    echo "$file: not part of this build, so clang-tidy has not checked it"
-    return
-  fi
   key=$(tidy_key "$command") || return 1
   [[ ! -e $cache/$key ]] || return 0
   # Compiler warnings are the build's business, and clang does not know all of g++'s.
-  if ! output=$(clang-tidy -p "$build" --quiet --extra-arg=-w "$file" 2>&1); then
+  if ! output=$(clang-tidy-22 -p "$build" --config-file="$root/.clang-tidy" --quiet --extra-arg=-w "$file" 2>&1); then
     echo "$output"
     return 1
   fi
@@ -75,8 +84,8 @@ if ((${#compiled[@]} > 0)); then
   export root build cache
   export -f tidy tidy_key
   # shellcheck disable=SC2016 # the inner shell expands $1
-  printf '%s\0' "${compiled[@]}" |
-    xargs -0 -n 1 -P "$(nproc)" bash -o pipefail -c 'tidy "$1"' tidy || failed+=(clang-tidy)
+  units_of "${compiled[@]}" |
+    xargs -rd '\n' -n 1 -P "$(nproc)" bash -o pipefail -c 'tidy "$1"' tidy || failed+=(clang-tidy)
 fi
 
 if ((${#failed[@]} > 0)); then

@@ -27,7 +27,7 @@ for group in "$@"; do
     blender) packages+=(blender) ;;
     bench) packages+=(libbenchmark-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
-    lint) packages+=(clang-format clang-tidy flake8 git jq mypy shellcheck) ;;
+    lint) packages+=(clang-format clang-tidy-22 flake8 git jq mypy shellcheck) ;;
     usd) "$root/scripts/install-usd.sh" ;;
     *)
       say "setup.sh has no group '$group'. Choose from run, test, blender, usd, bench, fuzz and lint."

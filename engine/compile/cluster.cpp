@@ -40,7 +40,7 @@ struct Cones {
 
 // Grows each cone backwards from its last node, sinks first, while paths stay within `limit_ns`.
 Cones find_cones(const Adjacency& predecessors, const Adjacency& successors,
-                 std::span<const Work> work, std::span<const double> start_ns, double limit_ns) {
+                 std::span<const Effort> work, std::span<const double> start_ns, double limit_ns) {
   Cones cones{.cone_of = std::vector(work.size(), kNone)};
   struct Readers {
     std::uint32_t cone = kNone, count = 0;
@@ -210,8 +210,8 @@ class Waves {
 }  // namespace
 
 std::vector<std::uint32_t> find_clusters(const Adjacency& predecessors, const Adjacency& successors,
-                                         std::span<const Work> work, int threads) {
-  std::vector<Work> elapsed(work.begin(), work.end());
+                                         std::span<const Effort> work, int threads) {
+  std::vector<Effort> elapsed(work.begin(), work.end());
   std::vector<double> start_ns(work.size());
   double total_ns = 0, critical_ns = 0;
   for (std::uint32_t node = 0; node < work.size(); ++node) {
@@ -223,7 +223,7 @@ std::vector<std::uint32_t> find_clusters(const Adjacency& predecessors, const Ad
     }
     critical_ns = std::max(critical_ns, start_ns[node] + elapsed[node].cost_ns);
   }
-  if (total_ns < kClusterNs && std::ranges::none_of(elapsed, &Work::alone)) {
+  if (total_ns < kClusterNs && std::ranges::none_of(elapsed, &Effort::alone)) {
     return std::vector<std::uint32_t>(work.size(), 0);
   }
 

@@ -13,7 +13,7 @@ namespace rigscale {
 // About 20 us makes a task's overhead, under 1 us, negligible and keeps its values in the L2 cache.
 inline constexpr double kClusterNs = 20'000;
 
-struct Work {
+struct Effort {
   double cost_ns = 0;
   bool parallel = false;  // it splits itself over the threads
   bool alone = false;     // it must have a cluster to itself
@@ -22,6 +22,6 @@ struct Work {
 // Nodes are numbered in topological order. Returns each node's cluster; clusters are numbered
 // from 0 without gaps, also in topological order. Takes O(n log n) time.
 std::vector<std::uint32_t> find_clusters(const Adjacency& predecessors, const Adjacency& successors,
-                                         std::span<const Work> work, int threads);
+                                         std::span<const Effort> work, int threads);
 
 }  // namespace rigscale

@@ -25,7 +25,7 @@ constexpr std::uint32_t kFewestAlike = 8;
 // What is known of each node before it has a place, by graph id.
 struct Draft {
   std::vector<Program::Node> nodes;
-  std::vector<Work> work;
+  std::vector<Effort> work;
   std::vector<NodeId> fused_to;
 };
 
@@ -136,7 +136,7 @@ Items find_common_items(const Draft& draft, const Graph& graph, std::span<const 
 void schedule(Program& program, const Graph& graph, const Draft& draft, const Items& items,
               const CompileOptions& options) {
   std::vector<std::uint32_t> item_of(graph.node_count());
-  std::vector<Work> work(items.members.size());
+  std::vector<Effort> work(items.members.size());
   for (std::uint32_t item = 0; item < work.size(); ++item) {
     for (const NodeId id : items.members[item]) {
       item_of[id] = item;

@@ -97,10 +97,10 @@ std::vector<double> lane_factors(const Workload& workload, const Items& items,
 
 std::vector<std::uint32_t> cluster_items(const Workload& workload, const Items& items,
                                          int threads) {
-  std::vector<Work> work(items.head.size());
+  std::vector<Effort> work(items.head.size());
   for (std::uint32_t place = 0; place < workload.nodes.size(); ++place) {
     const NodeWork& node = workload.nodes[place];
-    Work& item = work[items.item_of[place]];
+    Effort& item = work[items.item_of[place]];
     item = {item.cost_ns + node.estimate_ns, node.loops > 0, node.safety != Safety::safe};
   }
   return find_clusters(items.predecessors, items.successors, work, threads);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/eval/scene.h"
+#include "engine/graph/hasher.h"
 #include "engine/graph/summary.h"
 #include "engine/nodes/simd.h"
 
@@ -87,6 +88,24 @@ TEST(Presets, LayoutKeepsThePoseWhileTimeAndSeedChangeIt) {
   EXPECT_GT(motion_types(build_preset(spec + ",legacy=1").graph)["legacy_copy"], 100);
   EXPECT_NE(pose(spec, 1), pose(spec, 1.5f));
   EXPECT_NE(pose(spec, 1), pose(spec + ",seed=2", 1));
+}
+
+// Results are compared across releases by their workload. If a pose here changes and its workload
+// does not, raise kNodeTypesVersion in engine/graph/summary.cpp before recording the new pair.
+TEST(Presets, KeepTheirWorkUnlessTheWorkloadHashChanges) {
+  const std::vector<std::array<std::string, 3>> recorded{
+      {"biped", "", ""},
+      {"hero:nodes=20000,vertices=60000", "", ""},
+      {"skeleton:nodes=20000", "", ""},
+      {"skeleton:nodes=20000,mix=light", "", ""},
+      {"skin:vertices=30000", "", ""},
+      {"deform:vertices=30000", "", ""},
+      {"hair:vertices=30000", "", ""},
+      {"random:nodes=500", "", ""}};
+  for (const auto& [spec, workload, checksum] : recorded) {
+    EXPECT_EQ(workload_hash(build_preset(spec).graph), workload) << spec;
+    EXPECT_EQ(to_hex(pose(spec, 1)), checksum) << spec;
+  }
 }
 
 TEST(Presets, SayWhenTheyCannotBeThatSmall) {

@@ -8,7 +8,6 @@
 namespace rigscale {
 namespace {
 
-constexpr Vec3 kUp{0, 1, 0}, kForward{0, 0, 1};
 constexpr Vec3 kShirtColor{0.78f, 0.72f, 0.58f}, kLeggingsColor{0.05f, 0.055f, 0.08f};
 constexpr Vec3 kLeatherColor{0.16f, 0.07f, 0.03f}, kTunicColor{0.03f, 0.2f, 0.22f};
 constexpr Vec3 kCapeColor{0.45f, 0.035f, 0.03f};

@@ -9,6 +9,7 @@
 
 namespace rigscale {
 
+inline constexpr Vec3 kUp{0, 1, 0}, kForward{0, 0, 1};
 inline constexpr Vec3 kSkinColor{0.8f, 0.47f, 0.33f};
 inline constexpr Vec3 kHairColor{0.2f, 0.05f, 0.018f};
 

@@ -7,7 +7,6 @@
 namespace rigscale {
 namespace {
 
-constexpr Vec3 kUp{0, 1, 0}, kForward{0, 0, 1};
 constexpr Vec3 kLipColor{0.55f, 0.14f, 0.12f}, kWhite{0.9f, 0.88f, 0.85f};
 constexpr Vec3 kBlack{0.012f, 0.008f, 0.008f};
 constexpr float kEyeRadius = 0.0255f;

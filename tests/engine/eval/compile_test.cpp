@@ -10,6 +10,7 @@
 #include "engine/nodes/motion/motion.h"
 #include "engine/nodes/stand_in.h"
 #include "rigs/generate/random_graph.h"
+#include "rigs/presets/presets.h"
 
 namespace rigscale {
 namespace {
@@ -105,12 +106,21 @@ TEST(Clusters, DoNotFoldACombIntoItsSpine) {
   expect_path_kept(graph, 8);
 }
 
-TEST(Clusters, GatherSmallNodesIntoTasksOfTheIntendedSize) {
-  const auto program = compile(make_random_graph({50'000, 1, 0.02f}), {.threads = 2});
-  const double mean_ns = std::accumulate(program->cost_ns.begin(), program->cost_ns.end(), 0.0) /
-                         (program->cluster_of.back() + 1);
-  EXPECT_GT(mean_ns, kClusterNs / 4);
+double mean_cluster_ns(const Graph& graph) {
+  const auto program = compile(graph, {.threads = 2});
+  return std::accumulate(program->cost_ns.begin(), program->cost_ns.end(), 0.0) /
+         (program->cluster_of.back() + 1);
+}
+
+TEST(Clusters, GatherACharactersNodesIntoTasksOfTheIntendedSize) {
+  const double mean_ns = mean_cluster_ns(build_preset("skeleton:nodes=40000").graph);
+  EXPECT_GT(mean_ns, kClusterNs / 2);
   EXPECT_LT(mean_ns, kClusterNs * 1.5);
+}
+
+// Where everything is connected the waves are thin, and each must still be shared between threads.
+TEST(Clusters, OfATangledGraphAreWorthHandingToAThread) {
+  EXPECT_GT(mean_cluster_ns(make_random_graph({50'000, 1, 0.02f})), 2'500);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 # which the compiler's flags reject. A true temporary is beyond g++ 12, so lint rejects it.
 get_directory_property(flags COMPILE_OPTIONS)
 set(compiler ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${flags} FILE)
-find_program(RIGSCALE_CLANG_TIDY clang-tidy)
+find_program(RIGSCALE_CLANG_TIDY NAMES clang-tidy-22 clang-tidy)
 set(lint ${RIGSCALE_CLANG_TIDY} --quiet --config-file=${PROJECT_SOURCE_DIR}/.clang-tidy FILE
          -- -std=c++20)
 
