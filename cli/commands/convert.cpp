@@ -8,12 +8,12 @@
 #include "cli/io/console.h"
 #include "cli/io/output_file.h"
 #include "engine/graph/hasher.h"
-
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
 #include "rigs/export/gzip.h"
 #include "rigs/import/json_field.h"
 #include "rigs/import/native/writer.h"
+#include "rigs/import/text.h"
 #include "rigs/measure/timed_graph.h"
 #include "rigs/suggest.h"
 
@@ -40,8 +40,7 @@ struct Outcome {
 };
 
 Destination destination_of(const std::string& path) {
-  std::string name = fs::path(path).filename();
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string name = lower_case(fs::path(path).filename().native());
   const bool gzip = name.ends_with(".gz");
   return {path, gzip ? name.substr(0, name.size() - 3) : name, gzip};
 }

@@ -30,15 +30,10 @@ struct Lookalike {
   std::string_view start, what;
 };
 constexpr std::array kLookalikes{
-    Lookalike{"BLENDER", "a Blender file"},
-    Lookalike{"FOR4", "a Maya binary file"},
-    Lookalike{"FOR8", "a Maya binary file"},
-    Lookalike{"PK\x03\x04", "a zip archive"},
-    Lookalike{"\x89PNG", "an image"},
-    Lookalike{"\xff\xd8\xff", "an image"},
+    Lookalike{"BLENDER", "a Blender file"},  Lookalike{"FOR4", "a Maya binary file"},
+    Lookalike{"FOR8", "a Maya binary file"}, Lookalike{"PK\x03\x04", "a zip archive"},
+    Lookalike{"\x89PNG", "an image"},        Lookalike{"\xff\xd8\xff", "an image"},
     Lookalike{"<", "HTML or XML"},
-    Lookalike{"\xff\xfe", "UTF-16 text rather than UTF-8"},
-    Lookalike{"\xfe\xff", "UTF-16 text rather than UTF-8"},
 };
 
 }  // namespace

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <exception>
 #include <nlohmann/json.hpp>
+
+#include "rigs/import/text.h"
 
 namespace rigscale {
 namespace {
@@ -46,8 +49,8 @@ double parsed_bytes(std::string_view text) {
 [[noreturn]] void reject_syntax(std::string_view text, const json::parse_error& error) {
   const std::size_t at = std::clamp<std::size_t>(error.byte, 1, text.size() + 1) - 1;
   const std::string_view before = text.substr(0, at), rest = text.substr(at);
-  const std::string place = fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
-                                        at - (before.rfind('\n') + 1) + 1);
+  const std::string place =
+      fmt::format("line {}, column {}", line_at(text, at), at - (before.rfind('\n') + 1) + 1);
   if (rest.empty()) throw BadFile(fmt::format("the JSON is truncated: it stops at {}.", place));
   if (rest.starts_with("NaN") || rest.starts_with("Inf") || rest.starts_with("inf") ||
       (before.ends_with('n') && rest.starts_with("an"))) {
@@ -154,6 +157,17 @@ class StreamingBuilder final : public nlohmann::json_sax<json> {
   json* member_ = nullptr;  // of the last key
   std::size_t items_ = 0, values_ = 0, values_before_item_ = 0;
 };
+
+void check_heading(const Field& root, std::string_view format, std::uint64_t newest) {
+  if (root["format"].text() != format)
+    root["format"].reject(fmt::format("must be \"{}\".", format));
+  const std::uint64_t version = root["version"].whole();
+  if (version == 0) root["version"].reject("is 0, but the first is 1.");
+  if (version <= newest) return;
+  throw BadFile(fmt::format("the file's version is {}, which is newer than this rigscale's {}.",
+                            version, newest),
+                "Use a newer rigscale.");
+}
 
 }  // namespace
 
@@ -284,19 +298,40 @@ JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory) {
   }
 }
 
-JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory,
-                           const std::map<std::string, ItemReader>& lists) {
+JsonDocument::JsonDocument(std::string_view text, MemoryBudget& memory, std::string_view format,
+                           std::uint64_t version, const std::map<std::string, ItemReader>& lists) {
   reject_deep_nesting(text);
+  std::exception_ptr fault;
   std::map<std::string, StreamingBuilder::Reader> readers;
   for (const auto& list : lists) {
-    readers[list.first] = [&list](const json& holder) {
-      list.second({&holder, &holder.front(), "", &holder.front()});
+    readers[list.first] = [&list, &fault](const json& holder) {
+      try {
+        if (!fault) list.second({&holder, &holder.front(), "", &holder.front()});
+      } catch (const BadFile&) {
+        fault = std::current_exception();
+      }
     };
   }
   json_ = std::make_shared<const json>(StreamingBuilder(text, memory, std::move(readers)).parse());
+  check_heading(root(), format, version);
+  if (fault) std::rethrow_exception(fault);
 }
 
 Field JsonDocument::root() const { return {json_.get(), json_.get(), "", json_.get()}; }
+
+bool seems_to_have(std::string_view json, std::string_view key, std::string_view value) {
+  const auto from = [&](std::size_t at) {
+    return std::min(json.find_first_not_of(" \t\r\n", at), json.size());
+  };
+  if (!json.substr(from(0)).starts_with('{')) return false;
+  const std::string name = json_string(key), wanted = value.empty() ? "" : json_string(value);
+  for (std::size_t at = 0; (at = json.find(name, at)) != json.npos;) {
+    at = from(at + name.size());
+    if (json.substr(at).starts_with(':') && json.substr(from(at + 1)).starts_with(wanted))
+      return true;
+  }
+  return false;
+}
 
 void reject_deep_nesting(std::string_view json) {
   constexpr int kDeepest = 64;
@@ -312,7 +347,7 @@ void reject_deep_nesting(std::string_view json) {
       --depth;
     } else if ((letter == '[' || letter == '{') && ++depth > kDeepest) {
       throw BadFile(fmt::format("the JSON is nested more than {} deep at line {}.", kDeepest,
-                                std::ranges::count(json.substr(0, at), '\n') + 1));
+                                line_at(json, at)));
     }
   }
 }

@@ -68,18 +68,23 @@ class JsonDocument {
   // Accepts a byte-order mark, and nesting of any depth.
   JsonDocument(std::string_view text, MemoryBudget& memory);
 
-  // For a file too large to hold whole. The items of the top-level `lists` go to their readers as
-  // they are parsed, each valid only during the call, and the document keeps those lists empty.
-  // Refuses deep nesting, and an object that has a key twice.
+  // For one of our own formats, which may be too large to hold whole. The items of the top-level
+  // `lists` go to their readers as they are parsed, each valid only during the call, and the
+  // document keeps those lists empty. Refuses deep nesting, an object that has a key twice, and
+  // another format or version. That comes before a reader's own BadFile, which it may have caused.
   using ItemReader = std::function<void(const Field& item)>;
-  JsonDocument(std::string_view text, MemoryBudget& memory,
-               const std::map<std::string, ItemReader>& lists);
+  JsonDocument(std::string_view text, MemoryBudget& memory, std::string_view format,
+               std::uint64_t version, const std::map<std::string, ItemReader>& lists);
 
   Field root() const;
 
  private:
   std::shared_ptr<const nlohmann::json> json_;
 };
+
+// Tells formats apart without parsing: whether the text starts as a JSON object and has this key at
+// any depth, with the text `value` if that is not empty.
+bool seems_to_have(std::string_view json, std::string_view key, std::string_view value = {});
 
 // For formats that never nest deeply. Throws BadFile, with the line, past 64 levels.
 void reject_deep_nesting(std::string_view json);

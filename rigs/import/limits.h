@@ -16,6 +16,19 @@ class BadFile : public std::invalid_argument {
       : std::invalid_argument(problem + "\n" + remedy) {}
 };
 
+// For files that people and their scripts write, to whom "export it again" is no help: calls
+// `read`, and puts `remedy` in the place of that one.
+auto with_remedy(std::string_view remedy, const auto& read) {
+  try {
+    return read();
+  } catch (const BadFile& error) {
+    const std::string_view message = error.what();
+    const std::size_t end = message.rfind('\n');
+    if (message.substr(end) != BadFile("").what()) throw;
+    throw BadFile(std::string(message.substr(0, end)), std::string(remedy));
+  }
+}
+
 inline constexpr std::uint64_t kMostFileBytes = std::uint64_t{4} << 30;
 inline constexpr std::uint64_t kMostFileNodes = 10'000'000;
 inline constexpr std::uint64_t kMostFileVertices = 100'000'000;

@@ -10,9 +10,10 @@
 #include "engine/graph/validate.h"
 #include "engine/plugins/splice.h"
 #include "rigs/import/costs/overlay.h"
-#include "rigs/import/costs/text.h"
 #include "rigs/import/importer.h"
 #include "rigs/import/input_file.h"
+#include "rigs/import/spellings.h"
+#include "rigs/import/text.h"
 #include "rigs/presets/presets.h"
 #include "rigs/suggest.h"
 
@@ -94,10 +95,14 @@ void naming_errors(const Part& part, const Work& work) {
   }
 }
 
+std::string read_contents(const std::string& path, MemoryBudget& memory) {
+  return decode_if_marked(gunzip_if_needed(read_bytes(path, "the file", memory), memory));
+}
+
 Rig import_file(const std::string& path, const LoadOptions& options, const PluginTypes& plugins,
                 MemoryBudget& memory, std::vector<std::filesystem::path>& files) {
   files.emplace_back(path);
-  const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
+  const std::string bytes = read_contents(path, memory);
   const Importer& importer = importer_for(bytes);
   Rig rig = importer.import({path, bytes, options, memory, files, plugins});
   if (rig.work.source.empty())
@@ -132,8 +137,7 @@ std::optional<costs::CostFile> read_costs(const std::string& path, MemoryBudget&
   files.emplace_back(path);
   std::optional<costs::CostFile> file;
   naming_errors({"--costs " + path, true}, [&] {
-    const std::string bytes = gunzip_if_needed(read_bytes(path, "the file", memory), memory);
-    file = costs::read_cost_file(costs::as_utf8(bytes), memory);
+    file = costs::read_cost_file(as_utf8(read_contents(path, memory)), memory);
   });
   return file;
 }
@@ -169,7 +173,7 @@ void require_a_match(const std::vector<Rig>& rigs, const std::string& path) {
   throw std::invalid_argument(fmt::format(
       "--costs {}: 0 of {} names matched a node of {}, whose nodes have names like {}.\n"
       "`rigscale convert RIG nodes.dot` lists them all.",
-      path, rig.work.cost_names, rig.name, costs::shown(rig.graph.node(0).name())));
+      path, rig.work.cost_names, rig.name, shown(rig.graph.node(0).name())));
 }
 
 // Meshes between deformers are left out, since the compiler may fuse them away.
@@ -224,10 +228,7 @@ LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
   return loaded;
 }
 
-std::string_view name_of(Motion motion) {
-  constexpr std::array kNames{"none", "animation", "seeded", "preset", "replayed"};
-  return kNames[static_cast<std::size_t>(motion)];
-}
+std::string_view name_of(Motion motion) { return kMotionNames[static_cast<std::size_t>(motion)]; }
 
 std::string_view name_of(Work::Kind kind) {
   constexpr std::array kNames{"real", "stand-in", "mixed"};

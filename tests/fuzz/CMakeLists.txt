@@ -2,7 +2,8 @@
 # other build makes a test that replays the inputs in seeds/NAME.
 
 add_library(fuzz_harness OBJECT harness.cpp)
-target_link_libraries(fuzz_harness PUBLIC rigscale_load rigscale_eval)
+find_package(pugixml REQUIRED)
+target_link_libraries(fuzz_harness PUBLIC rigscale_load rigscale_eval pugixml::pugixml)
 
 if(RIGSCALE_FUZZ)
   # Coverage is traced only where a file's contents decide what happens.

@@ -9,6 +9,7 @@
 #include "rigs/import/assimp/library.h"
 #include "rigs/import/collada/document.h"
 #include "rigs/import/converted.h"
+#include "rigs/import/text.h"
 
 namespace rigscale {
 namespace collada {
@@ -153,11 +154,8 @@ class Converter {
 
 bool is_collada(std::string_view bytes) {
   constexpr std::size_t kOpening = 16384;
-  std::string opening(bytes.substr(0, kOpening));
-  std::erase(opening, '\0');  // of UTF-16
-  const std::size_t first = opening.find_first_not_of("\xef\xbb\xbf\xff\xfe \t\r\n");
-  return first != std::string::npos && opening[first] == '<' &&
-         opening.find("<COLLADA") != std::string::npos;
+  const std::string_view opening = trimmed(bytes.substr(0, kOpening));
+  return opening.starts_with('<') && opening.find("<COLLADA") != opening.npos;
 }
 
 Rig import_collada(const ImportJob& job) {

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "rigs/import/text.h"
+
 namespace rigscale::collada {
 namespace {
 
@@ -57,8 +59,8 @@ void join_animations(xml_node root) {
 
 Document::Document(std::string_view bytes, model::Omissions& omissions) {
   if (const pugi::xml_parse_result result = xml_.load_buffer(bytes.data(), bytes.size()); !result) {
-    const auto line = 1 + std::ranges::count(bytes.substr(0, result.offset), '\n');
-    throw BadFile(fmt::format("at line {}, the XML is not valid: {}.", line, result.description()));
+    throw BadFile(fmt::format("at line {}, the XML is not valid: {}.",
+                              line_at(bytes, result.offset), result.description()));
   }
   for (const xml_node element : select(xml_, "//*[@id]")) {
     by_id_.emplace(text_of(element, "id"), element);

@@ -9,8 +9,8 @@
 #include "rigs/import/costs/default_costs.h"
 #include "rigs/import/costs/edges.h"
 #include "rigs/import/costs/fields.h"
-#include "rigs/import/costs/text.h"
 #include "rigs/import/limits.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {
@@ -162,10 +162,8 @@ class Reader {
     for (CostNode& node : graph_.nodes) {
       node.control = (node.type == "BONE_LOCAL" || node.type == "TRANSFORM_LOCAL") &&
                      (node.animated || std::ranges::any_of(node.inputs, is_animation));
-      if (!node.control || !graph_.drag_control.empty()) continue;
-      for (const std::string_view finger : {"finger", "index", "thumb"}) {
-        if (lower_case(node.name).find(finger) != std::string::npos)
-          graph_.drag_control = node.name;
+      if (node.control && graph_.drag_control.empty() && sounds_like_finger(node.name)) {
+        graph_.drag_control = node.name;
       }
     }
   }

@@ -7,8 +7,8 @@
 
 #include "rigs/import/costs/cost_file.h"
 #include "rigs/import/costs/fields.h"
-#include "rigs/import/costs/text.h"
 #include "rigs/import/json_field.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

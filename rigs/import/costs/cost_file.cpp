@@ -1,6 +1,6 @@
 #include "rigs/import/costs/cost_file.h"
 
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 

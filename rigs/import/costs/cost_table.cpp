@@ -11,7 +11,7 @@
 #include "rigs/import/costs/cost_file.h"
 #include "rigs/import/costs/csv.h"
 #include "rigs/import/costs/fields.h"
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "rigs/import/costs/text.h"
 #include "rigs/import/limits.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

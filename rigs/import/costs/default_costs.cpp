@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

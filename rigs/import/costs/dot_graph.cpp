@@ -9,7 +9,7 @@
 #include "rigs/import/costs/edges.h"
 #include "rigs/import/costs/fields.h"
 #include "rigs/import/costs/readers.h"
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "rigs/import/costs/cost_graph.h"
+#include "rigs/import/spellings.h"
 
 namespace rigscale::costs {
 
@@ -17,9 +18,8 @@ inline constexpr double kMostBytes = 16e9;
 inline constexpr std::string_view kCostRange = "microseconds from 0 to 1e9, never negative";
 inline constexpr std::string_view kBytesRange = "a size from 0 to 16e9, never negative";
 
-// In the order of their enumerations.
+// In the order of its enumeration.
 using Choices = std::array<std::string_view, 3>;
-inline constexpr Choices kSafetyNames{"safe", "per-type", "exclusive"};
 inline constexpr Choices kBasisNames{"given", "apportioned", "assumed"};
 
 struct FlagField {

@@ -8,34 +8,25 @@
 #include "rigs/import/costs/edges.h"
 #include "rigs/import/costs/fields.h"
 #include "rigs/import/costs/readers.h"
-#include "rigs/import/costs/text.h"
 #include "rigs/import/isolate.h"
+#include "rigs/import/json_field.h"
+#include "rigs/import/text.h"
+#include "rigs/import/wire.h"
 
 namespace rigscale {
+
+static void fields(auto& pass, CostNode& node) {
+  pass(node.name, node.type, node.part, node.label, node.inputs, node.cost_us, node.bytes,
+       node.basis, node.safety);
+  for (const costs::FlagField& flag : costs::kFlagFields) pass(node.*flag.member);
+}
+static void fields(auto& pass, CostGraph& graph) {
+  pass(graph.nodes, graph.drag_control, graph.source, graph.cycles_broken, graph.warnings);
+}
+
 namespace {
 
-using costs::as_utf8;
-using costs::trimmed;
-
 constexpr std::size_t kNone = std::string_view::npos;
-
-// Recognizers look for ASCII, so only UTF-16 needs decoding.
-bool holds(std::string_view bytes, bool (*test)(std::string_view)) {
-  if (costs::is_utf16(bytes)) return test(as_utf8(bytes.substr(0, bytes.size() / 2 * 2)));
-  while (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  return test(bytes);
-}
-
-// What follows the colon after the first "key" in a JSON object; empty if there is none.
-std::string_view after_key(std::string_view text, std::string_view key) {
-  if (!trimmed(text.substr(0, 4096)).starts_with('{')) return "";
-  const std::string quoted = fmt::format("\"{}\"", key);
-  for (std::size_t at = 0; (at = text.find(quoted, at)) != kNone; at += quoted.size()) {
-    const std::size_t colon = text.find_first_not_of(" \t\r\n", at + quoted.size());
-    if (colon != kNone && text[colon] == ':') return trimmed(text.substr(colon + 1));
-  }
-  return "";
-}
 
 // DOT and MEL have the same comments, but for '#'.
 std::string first_word(std::string_view text) {
@@ -48,75 +39,11 @@ std::string first_word(std::string_view text) {
     text.remove_prefix(end + (block ? 2 : 1));
   }
   const auto end = std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0; });
-  return costs::lower_case({text.begin(), end});
+  return lower_case({text.begin(), end});
 }
 
 bool is_maya_evaluation_graph(std::string_view text) {
-  if (after_key(text, "format").starts_with("\"rigscale-")) return false;
-  return after_key(text, "asset").empty() && !after_key(text, "connections").empty();
-}
-
-// A graph crosses from Graphviz's process as bytes: one list of fields, visited from either side.
-class Packer {
- public:
-  template <class T>
-  void operator()(const T& value) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-  }
-  void resize(const auto& list) { (*this)(list.size()); }
-  void list(const auto& items) {
-    resize(items);
-    bytes.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof items[0]);
-  }
-  std::string bytes;
-};
-
-class Unpacker {
- public:
-  explicit Unpacker(std::string_view bytes) : bytes_(bytes) {}
-  template <class T>
-  void operator()(T& value) {
-    take(&value, sizeof value);
-  }
-  void resize(auto& list) {
-    std::size_t size = 0;
-    (*this)(size);
-    require(size);
-    list.resize(size);
-  }
-  void list(auto& items) {
-    resize(items);
-    take(items.data(), items.size() * sizeof items[0]);
-  }
-
- private:
-  void require(std::size_t size) const {
-    if (size > bytes_.size()) throw BadFile("Graphviz gave a damaged answer.");
-  }
-  void take(void* to, std::size_t size) {
-    require(size);
-    std::copy_n(bytes_.data(), size, static_cast<char*>(to));
-    bytes_.remove_prefix(size);
-  }
-  std::string_view bytes_;
-};
-
-void transfer(CostGraph& graph, auto& channel) {
-  channel.list(graph.drag_control);
-  channel.list(graph.source);
-  channel(graph.cycles_broken);
-  channel.resize(graph.warnings);
-  for (std::string& warning : graph.warnings) channel.list(warning);
-  channel.resize(graph.nodes);
-  for (CostNode& node : graph.nodes) {
-    for (std::string* text : {&node.name, &node.type, &node.part, &node.label}) channel.list(*text);
-    channel.list(node.inputs);
-    channel(node.cost_us);
-    channel(node.bytes);
-    channel(node.basis);
-    channel(node.safety);
-    for (const costs::FlagField& flag : costs::kFlagFields) channel(node.*flag.member);
-  }
+  return seems_to_have(text, "connections") && !seems_to_have(text, "asset");
 }
 
 Rig finish(CostGraph graph, const ImportJob& job) {
@@ -140,42 +67,37 @@ Rig finish(CostGraph graph, const ImportJob& job) {
 }  // namespace
 
 bool is_cost_graph(std::string_view bytes) {
-  return holds(bytes, [](std::string_view text) {
-    return after_key(text, "format").starts_with(fmt::format("\"{}\"", costs::kGraphFormat));
-  });
+  return seems_to_have(bytes, "format", costs::kGraphFormat);
 }
 
 Rig import_cost_graph(const ImportJob& job) {
-  return finish(costs::read_cost_graph_json(as_utf8(job.bytes), job.memory), job);
+  return with_remedy("Correct the file; docs/cost-graphs.md describes it.", [&] {
+    return finish(costs::read_cost_graph_json(as_utf8(job.bytes), job.memory), job);
+  });
 }
 
 bool is_dot(std::string_view bytes) {
-  return holds(bytes, [](std::string_view text) {
-    const std::string word = first_word(text);
-    return word == "digraph" || word == "graph" || word == "strict";
-  });
+  const std::string word = first_word(bytes);
+  return word == "digraph" || word == "graph" || word == "strict";
 }
 
 Rig import_dot(const ImportJob& job) {
   const Isolation isolation = isolation_for("Graphviz", job.bytes.size(), job.options.memory_bytes);
   const std::string answer = run_isolated(isolation, [&] {
     CostGraph read = costs::read_dot(as_utf8(job.bytes), job.options.replay.reverse_edges);
-    Packer packer;
-    transfer(read, packer);
-    return std::move(packer.bytes);
+    wire::Writer writer;
+    writer(read);
+    return std::move(writer.bytes);
   });
   CostGraph graph;
-  Unpacker unpacker(answer);
-  transfer(graph, unpacker);
+  wire::Reader{answer}(graph);
   return finish(std::move(graph), job);
 }
 
 bool is_maya(std::string_view bytes) {
-  return holds(bytes, [](std::string_view text) {
-    const std::string word = first_word(text);
-    return text.starts_with("//Maya ASCII") || word == "requires" || word == "createnode" ||
-           is_maya_evaluation_graph(text);
-  });
+  const std::string word = first_word(bytes);
+  return bytes.starts_with("//Maya ASCII") || word == "requires" || word == "createnode" ||
+         is_maya_evaluation_graph(bytes);
 }
 
 Rig import_maya(const ImportJob& job) {

@@ -1,4 +1,4 @@
-// The importers of graphs that are replayed by shape and cost. UTF-16 is accepted.
+// The importers of graphs that are replayed by shape and cost. Windows-1252 is accepted.
 #pragma once
 
 #include <string_view>

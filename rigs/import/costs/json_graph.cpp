@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <exception>
 #include <set>
 #include <unordered_map>
 
@@ -10,8 +9,8 @@
 #include "rigs/import/costs/edges.h"
 #include "rigs/import/costs/fields.h"
 #include "rigs/import/costs/readers.h"
-#include "rigs/import/costs/text.h"
 #include "rigs/import/json_field.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {
@@ -63,39 +62,20 @@ CostNode read_node(const Field& field) {
   return node;
 }
 
-void check_heading(const Field& root) {
-  if (root["format"].text() != kGraphFormat) {
-    root["format"].reject(fmt::format("must be \"{}\".", kGraphFormat));
-  }
-  const std::uint64_t version = root["version"].whole();
-  if (version == kGraphVersion) return;
-  throw BadFile(fmt::format("its version is {}, and this rigscale reads cost graphs of version {}.",
-                            version, kGraphVersion),
-                version > kGraphVersion ? "Use a newer rigscale." : "Correct it in the graph.");
-}
-
 // Takes the nodes as they are parsed, so that the whole document is never held.
 class Reader {
  public:
   explicit Reader(MemoryBudget& memory) : memory_(memory) {}
 
-  // A fault waits for the heading, which may come last and say that the version is another.
   void add(const Field& field) {
-    if (fault_) return;
-    try {
-      memory_.require((graph_.nodes.size() + 1) * kBytesPerNode, "the graph");
-      graph_.nodes.push_back(read_node(field));
-      for (const Field& input : field["inputs"].items()) input_names_.emplace_back(input.text());
-      graph_.nodes.back().inputs.resize(field["inputs"].size());
-      warn_of_unknown_fields(field);
-    } catch (const BadFile&) {
-      fault_ = std::current_exception();
-    }
+    memory_.require((graph_.nodes.size() + 1) * kBytesPerNode, "the graph");
+    graph_.nodes.push_back(read_node(field));
+    for (const Field& input : field["inputs"].items()) input_names_.emplace_back(input.text());
+    graph_.nodes.back().inputs.resize(field["inputs"].size());
+    warn_of_unknown_fields(field);
   }
 
   CostGraph finish(const Field& root) && {
-    check_heading(root);
-    if (fault_) std::rethrow_exception(fault_);
     if (!root["nodes"].is_array()) root["nodes"].reject("must be a list of nodes.");
     graph_.drag_control = root["drag"].text_or("");
     connect();
@@ -145,14 +125,13 @@ class Reader {
   CostGraph graph_;
   std::vector<std::string> input_names_;  // of all nodes, in order
   std::set<std::string> unknown_;
-  std::exception_ptr fault_;
 };
 
 }  // namespace
 
 CostGraph read_cost_graph_json(std::string_view text, MemoryBudget& memory) {
   Reader reader(memory);
-  const JsonDocument document(text, memory,
+  const JsonDocument document(text, memory, kGraphFormat, kGraphVersion,
                               {{"nodes", [&](const Field& node) { reader.add(node); }}});
   return std::move(reader).finish(document.root());
 }

@@ -8,7 +8,7 @@
 #include "rigs/import/costs/default_costs.h"
 #include "rigs/import/costs/edges.h"
 #include "rigs/import/costs/readers.h"
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "rigs/import/costs/cost_graph.h"
 #include "rigs/import/costs/fields.h"
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::costs {
 namespace {

@@ -40,7 +40,7 @@ void visit_fields(const CostNode& node, Quote quote, const auto& field) {
   if (!node.type.empty()) field("type", quote(node.type));
   if (!node.part.empty()) field("part", quote(node.part));
   if (node.safety != Safety::safe) {
-    field("safety", quote(costs::kSafetyNames[static_cast<std::size_t>(node.safety)]));
+    field("safety", quote(kSafetyNames[static_cast<std::size_t>(node.safety)]));
   }
   for (const costs::FlagField& flag : costs::kFlagFields) {
     if (node.*flag.member) field(flag.name, "true");

@@ -18,10 +18,6 @@ namespace {
 using model::Channel;
 using model::kNone;
 
-std::string_view without_mark(std::string_view bytes) {
-  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
-}
-
 // A copy of the file in which the records that we need not have assimp read have names that it does
 // not know. A fault in a texture's coordinates then cannot stop it, and it copies no normals for
 // each blend shape.
@@ -255,7 +251,7 @@ class Converter {
 bool is_fbx(std::string_view bytes) {
   if (bytes.starts_with(fbx::kBinaryMagic)) return true;
   constexpr std::size_t kOpening = 4096;
-  const std::string_view opening = fbx::without_mark(bytes).substr(0, kOpening);
+  const std::string_view opening = bytes.substr(0, kOpening);
   const std::string_view text =
       opening.substr(std::min(opening.find_first_not_of(" \t\r\n"), opening.size()));
   return text.starts_with("; FBX") || text.starts_with("FBXHeaderExtension:") ||
@@ -266,7 +262,7 @@ Rig import_fbx(const ImportJob& job) {
   const Isolation limits =
       isolation_for("the FBX reader", job.bytes.size(), job.options.memory_bytes);
   return import_converted(job, "FBX", limits, [&] {
-    return model::write_conversion(fbx::Converter(fbx::without_mark(job.bytes)).convert());
+    return model::write_conversion(fbx::Converter(job.bytes).convert());
   });
 }
 

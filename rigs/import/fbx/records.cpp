@@ -9,6 +9,7 @@
 #include <string>
 
 #include "rigs/import/limits.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::fbx {
 namespace {
@@ -137,8 +138,7 @@ class TextParser {
 
  private:
   [[noreturn]] void fail(std::string_view fault) const {
-    const auto line = 1 + std::ranges::count(text_.substr(0, at_), '\n');
-    throw BadFile(fmt::format("at line {}, {}.", line, fault));
+    throw BadFile(fmt::format("at line {}, {}.", line_at(text_, at_), fault));
   }
 
   // The next character that is not space or a comment, or 0 at the end.

@@ -120,7 +120,6 @@ model::Model read_model(const ImportJob& job) {
 
 bool is_gltf(std::string_view bytes) {
   if (bytes.starts_with("glTF")) return true;
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
   const std::size_t first = bytes.find_first_not_of(" \t\r\n");
   return first != std::string_view::npos && bytes[first] == '{';
 }

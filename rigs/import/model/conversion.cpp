@@ -3,122 +3,48 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
-#include <type_traits>
+
+#include "rigs/import/wire.h"
+
+namespace rigscale {
+
+static void fields(auto& pass, Vec3& v) { pass(v.x, v.y, v.z); }
+static void fields(auto& pass, Quat& q) { pass(q.x, q.y, q.z, q.w); }
+static void fields(auto& pass, model::Trs& trs) { pass(trs.translation, trs.rotation, trs.scale); }
+static void fields(auto& pass, Affine& matrix) {
+  for (auto& row : matrix.m) pass(row[0], row[1], row[2], row[3]);
+}
+static void fields(auto& pass, BlendTarget& target) { pass(target.vertices, target.deltas); }
+
+}  // namespace rigscale
 
 namespace rigscale::model {
-namespace {
 
-// Each `fields` serves both directions.
-
-void fields(auto& pass, Node& node) {
+static void fields(auto& pass, Node& node) {
   pass(node.name, node.parent, node.rest, node.matrix, node.mesh, node.skin, node.weights,
        node.instances);
 }
-void fields(auto& pass, BlendTarget& target) { pass(target.vertices, target.deltas); }
-void fields(auto& pass, Primitive& primitive) {
+static void fields(auto& pass, Primitive& primitive) {
   pass(primitive.positions, primitive.triangles, primitive.skin.influences, primitive.skin.joints,
        primitive.skin.weights, primitive.dual_shares, primitive.targets);
 }
-void fields(auto& pass, Mesh& mesh) { pass(mesh.primitives, mesh.target_names, mesh.stops); }
-void fields(auto& pass, Skin& skin) { pass(skin.joints, skin.inverse_binds); }
-void fields(auto& pass, Track& track) {
+static void fields(auto& pass, Mesh& mesh) { pass(mesh.primitives, mesh.target_names, mesh.stops); }
+static void fields(auto& pass, Skin& skin) { pass(skin.joints, skin.inverse_binds); }
+static void fields(auto& pass, Track& track) {
   auto channel = static_cast<std::uint32_t>(track.channel);
   pass(track.node, channel, track.times, track.values, track.width, track.first_weight);
   track.channel = static_cast<Channel>(channel);
   track.interpolation = Interpolation::linear;
 }
-void fields(auto& pass, Animation& animation) { pass(animation.name, animation.tracks); }
-void fields(auto& pass, Omissions::Kind& kind) { pass(kind.what, kind.names); }
-void fields(auto& pass, Conversion& conversion) {
+static void fields(auto& pass, Animation& animation) { pass(animation.name, animation.tracks); }
+static void fields(auto& pass, Omissions::Kind& kind) { pass(kind.what, kind.names); }
+static void fields(auto& pass, Conversion& conversion) {
   Model& model = conversion.model;
   pass(model.nodes, model.meshes, model.skins, model.animations, conversion.omissions.kinds,
        conversion.files);
 }
 
-template <class T>
-concept Floats = std::is_same_v<T, float> || std::is_same_v<T, Trs> || std::is_same_v<T, Affine>;
-template <class T>
-concept Plain = Floats<T> || std::is_integral_v<T>;
-template <class T>
-concept List = requires(T list) {
-  list.resize(0);
-};
-template <class T>
-concept SharedList = requires {
-  typename T::element_type;
-};
-
-struct Writer {
-  void operator()(auto&... items) { (put(items), ...); }
-
-  template <class T>
-  void put(T& item) {
-    if constexpr (Plain<std::remove_const_t<T>>) {
-      bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
-    } else if constexpr (List<std::remove_const_t<T>>) {
-      put_count(item.size());
-      for (auto& part : item) put(part);
-    } else if constexpr (SharedList<T>) {
-      item ? put(*item) : put_count(0);
-    } else if constexpr (std::is_same_v<T, std::optional<Affine>>) {
-      put_count(item ? 1 : 0);
-      if (item) put(*item);
-    } else {
-      fields(*this, item);
-    }
-  }
-
-  void put_count(std::uint32_t count) { put(count); }
-
-  std::string bytes;
-};
-
-struct Reader {
-  void operator()(auto&... items) { (get(items), ...); }
-
-  template <class T>
-  void get(T& item) {
-    if constexpr (Plain<T>) {
-      if (bytes.size() < sizeof item) throw BadFile("the converted rig is cut short.");
-      std::memcpy(&item, bytes.data(), sizeof item);
-      if constexpr (Floats<T>) require_finite(sizeof item);
-      bytes.remove_prefix(sizeof item);
-    } else if constexpr (List<T>) {
-      const std::uint32_t count = get_count();
-      using Part = typename T::value_type;
-      if constexpr (Plain<Part>) item.reserve(std::min<std::size_t>(count, bytes.size()));
-      for (std::uint32_t i = 0; i < count; ++i) {
-        item.push_back({});
-        get(item.back());
-      }
-    } else if constexpr (SharedList<T>) {
-      std::remove_const_t<typename T::element_type> list;
-      get(list);
-      if (!list.empty()) item = share(std::move(list));
-    } else if constexpr (std::is_same_v<T, std::optional<Affine>>) {
-      if (get_count() != 0) get(item.emplace());
-    } else {
-      fields(*this, item);
-    }
-  }
-
-  std::uint32_t get_count() {
-    std::uint32_t count = 0;
-    get(count);
-    return count;
-  }
-
-  void require_finite(std::size_t size) const {
-    for (std::size_t at = 0; at < size; at += sizeof(float)) {
-      float number = 0;
-      std::memcpy(&number, &bytes[at], sizeof number);
-      if (!std::isfinite(number)) throw BadFile("the rig holds a number that is not finite.");
-    }
-  }
-
-  std::string_view bytes;
-};
+namespace {
 
 void require(bool holds, std::string_view owner, std::string_view fault) {
   if (!holds) throw BadFile(fmt::format("'{:.200}' {}.", owner, fault));
@@ -204,14 +130,14 @@ void check(const Model& model) {
 }  // namespace
 
 std::string write_conversion(Conversion conversion) {
-  Writer writer;
+  wire::Writer writer;
   writer(conversion);
   return std::move(writer.bytes);
 }
 
 Conversion read_conversion(std::string_view bytes) {
   Conversion conversion;
-  Reader{bytes}(conversion);
+  wire::Reader{bytes}(conversion);
   check(conversion.model);
   return conversion;
 }

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <set>
 #include <tuple>
 #include <unordered_set>
+
+#include "rigs/import/text.h"
 
 namespace rigscale::model {
 namespace {
@@ -96,13 +96,6 @@ std::vector<bool> joints_of(const Model& model) {
   return joints;
 }
 
-bool sounds_like_finger(std::string name) {
-  constexpr std::array kWords{"finger", "index", "thumb", "pinky"};
-  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
-  return std::ranges::any_of(kWords,
-                             [&](auto word) { return name.find(word) != std::string::npos; });
-}
-
 std::uint32_t choose_drag_node(const Model& model, const Hierarchy& hierarchy,
                                const std::vector<bool>& deforms) {
   std::vector<std::uint32_t> depth(model.nodes.size(), 1);
@@ -123,16 +116,12 @@ std::uint32_t choose_drag_node(const Model& model, const Hierarchy& hierarchy,
 
 }  // namespace
 
-std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind) {
-  constexpr std::size_t kLongestName = 200;
+std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind,
+                                      std::size_t most_bytes) {
   std::unordered_set<std::string_view> taken(names.size());
   for (std::size_t index = 0; index < names.size(); ++index) {
     std::string& name = names[index];
-    if (name.size() > kLongestName) {
-      std::size_t end = kLongestName;
-      while (end > 0 && (name[end] & 0xc0) == 0x80) --end;  // not inside a UTF-8 sequence
-      name.resize(end);
-    }
+    name.resize(cut_short(name, most_bytes).size());
     if (name.empty()) name = fmt::format("{}{}", kind, index);
     while (!taken.insert(name).second) name += fmt::format("#{}", index);
   }

@@ -30,6 +30,7 @@ Hierarchy analyze_hierarchy(const Model& model);
 
 // The same names, cut to a readable length and made unique: an empty one becomes `kind` and its
 // index, and a repeat gets '#' and its index.
-std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind);
+std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind,
+                                      std::size_t most_bytes = 200);
 
 }  // namespace rigscale::model

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <exception>
 #include <optional>
 
 #include "rigs/import/input_file.h"
@@ -35,15 +34,7 @@ std::vector<std::string> read_texts(const Field& list) {
   return texts;
 }
 
-void check_header(const Field& root) {
-  if (root["format"].text() != "rigscale-rig") root["format"].reject("must be \"rigscale-rig\".");
-  const std::uint64_t version = root["version"].whole();
-  if (version > kVersion) {
-    throw BadFile(fmt::format("the file's version is {}, which is newer than this rigscale's {}.",
-                              version, kVersion),
-                  "Use a newer rigscale.");
-  }
-  if (version == 0) root["version"].reject("is 0, but the first is 1.");
+void check_fields(const Field& root) {
   check_keys(root, {"$schema", "format", "version", "binary", "arrays", "animations", "takes",
                     "work", "warnings", "motion", "animation", "start_s", "end_s", "controls",
                     "drag_control", "nodes", "outputs"});
@@ -151,13 +142,11 @@ class Reader {
     const auto add_node = [&](const Field& node) { graph->add_node(node); };
     const auto add_output = [&](const Field& output) { graph->add_output(output); };
     const auto note_take = [&](const Field& take) { takes.push_back(read_take(take, true)); };
-    const JsonDocument document(json_, job_.memory,
-                                {{"nodes", patient(add_node)},
-                                 {"outputs", patient(add_output)},
-                                 {"takes", patient(note_take)}});
+    const JsonDocument document(
+        json_, job_.memory, kFormat, kVersion,
+        {{"nodes", add_node}, {"outputs", add_output}, {"takes", note_take}});
     const Field root = document.root();
-    check_header(root);
-    if (fault_) std::rethrow_exception(fault_);
+    check_fields(root);
     for (const char* list : {"nodes", "outputs", "takes"}) root[list].size();
 
     Rig rig{.animations = read_texts(root["animations"]), .work = read_work(root["work"])};
@@ -178,17 +167,6 @@ class Reader {
   }
 
  private:
-  // Holds a fault back, since the real cause may be a newer version, stated further on.
-  JsonDocument::ItemReader patient(const JsonDocument::ItemReader& read_item) {
-    return [this, read_item](const Field& item) {
-      try {
-        if (!fault_) read_item(item);
-      } catch (const BadFile&) {
-        fault_ = std::current_exception();
-      }
-    };
-  }
-
   void read_other_take(std::size_t wanted, GraphReader& graph, const Field& root, Rig& rig) {
     std::size_t index = 0;
     const auto read_if_wanted = [&](const Field& take) {
@@ -200,7 +178,7 @@ class Reader {
       finish(graph, take, root, rig);
     };
     const auto skip = [](const Field&) {};
-    const JsonDocument again(json_, job_.memory,
+    const JsonDocument again(json_, job_.memory, kFormat, kVersion,
                              {{"nodes", skip}, {"outputs", skip}, {"takes", read_if_wanted}});
   }
 
@@ -219,34 +197,15 @@ class Reader {
   const ImportJob& job_;
   std::string_view json_, chunk_;
   ArrayStore arrays_;
-  std::exception_ptr fault_;
 };
 
 }  // namespace
 }  // namespace native
 
-bool is_native(std::string_view bytes) {
-  constexpr std::string_view kSpace = " \t\r\n", kValue = "\"rigscale-rig\"";
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  const std::size_t first = bytes.find_first_not_of(kSpace);
-  if (first == bytes.npos || bytes[first] != '{') return false;
-  for (auto at = bytes.find(kValue); at != bytes.npos; at = bytes.find(kValue, at + 1)) {
-    const std::size_t key_end = bytes.find_last_not_of(": \t\r\n", at - 1) + 1;
-    if (bytes.substr(0, key_end).ends_with("\"format\"")) return true;
-  }
-  return false;
-}
+bool is_native(std::string_view bytes) { return seems_to_have(bytes, "format", native::kFormat); }
 
 Rig import_native(const ImportJob& job) {
-  try {
-    return native::Reader(job).read();
-  } catch (const BadFile& error) {
-    // These files are written by people and their scripts, so "export it again" is no help.
-    const std::string_view message = error.what();
-    const std::size_t remedy = message.rfind('\n');
-    if (message.substr(remedy) != BadFile("").what()) throw;
-    throw BadFile(std::string(message.substr(0, remedy)), std::string(native::kRemedy));
-  }
+  return with_remedy(native::kRemedy, [&] { return native::Reader(job).read(); });
 }
 
 }  // namespace rigscale

@@ -1,10 +1,10 @@
 // The native rig format, "rigscale-rig" (docs/native-format.md): a graph node for node, as JSON.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "rigs/import/importer.h"
+#include "rigs/import/spellings.h"
 
 namespace rigscale {
 
@@ -15,13 +15,9 @@ Rig import_native(const ImportJob& job);
 
 namespace native {
 
+inline constexpr std::string_view kFormat = "rigscale-rig";
 inline constexpr std::uint64_t kVersion = 1;
 inline constexpr std::string_view kRemedy = "Correct the file; docs/native-format.md describes it.";
-
-// By Safety, and by Motion.
-inline constexpr std::array<std::string_view, 3> kSafetyNames{"safe", "per-type", "exclusive"};
-inline constexpr std::array<std::string_view, 5> kMotionNames{"none", "animation", "seeded",
-                                                              "preset", "replayed"};
 
 }  // namespace native
 }  // namespace rigscale

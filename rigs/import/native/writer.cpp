@@ -68,7 +68,7 @@ class NativeWriter::TakeWriter {
     for (NodeId id = 0; id < graph_.node_count(); ++id) {
       names_.push_back(valid_utf8(graph_.node(id).name()));
     }
-    names_ = model::unique_names(std::move(names_), "node");
+    names_ = model::unique_names(std::move(names_), "node", SIZE_MAX);
     for (std::string& name : names_) name = json_string(name);
   }
 
@@ -132,7 +132,7 @@ class NativeWriter::TakeWriter {
     if (work.bytes > 0) key("bytes") += std::to_string(work.bytes);
     if (work.parallel) key("parallel") += "true";
     if (type.safety != Safety::safe) {
-      key("safety") += json_string(native::kSafetyNames[static_cast<std::size_t>(type.safety)]);
+      key("safety") += json_string(kSafetyNames[static_cast<std::size_t>(type.safety)]);
     }
     if (type.reads_time != node.inputs().empty()) {
       key("reads_time") += type.reads_time ? "true" : "false";

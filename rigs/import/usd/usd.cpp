@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "rigs/import/converted.h"
+#include "rigs/import/text.h"
 
 namespace rigscale {
 namespace {
@@ -77,16 +78,14 @@ bool is_package(std::string_view bytes) {
   if (!bytes.starts_with("PK\x03\x04") || bytes.size() < kNameAt) return false;
   std::uint16_t length = 0;
   std::memcpy(&length, &bytes[kNameLengthAt], sizeof length);
-  std::string name(bytes.substr(kNameAt, length));
-  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
+  const std::string name = lower_case(bytes.substr(kNameAt, length));
   return name.ends_with(".usd") || name.ends_with(".usda") || name.ends_with(".usdc");
 }
 
 }  // namespace
 
 bool is_usd(std::string_view bytes) {
-  return bytes.starts_with("PXR-USDC") || bytes.starts_with("#usda") ||
-         bytes.starts_with("\xef\xbb\xbf#usda") || is_package(bytes);
+  return bytes.starts_with("PXR-USDC") || bytes.starts_with("#usda") || is_package(bytes);
 }
 
 std::filesystem::path usd_python() {

@@ -25,14 +25,14 @@ def open_layer(path: str, content: bytes, scratch: str) -> Any:
     """OpenUSD goes by a file's name, and takes neither gzip nor a byte-order mark."""
     kind = {b"PK": "usdz", b"PX": "usdc"}.get(content[:2], "usda")
     with open(path, "rb") as file:
-        as_it_is = file.read(2) == content[:2] and not content.startswith(b"\xef")
+        as_it_is = file.read(2) == content[:2]
     # OpenUSD's names are UTF-8, and it reads brackets as a path into a package.
     plain_name = path.isprintable() and "[" not in os.path.basename(path)
     if as_it_is and plain_name and path.endswith((f".{kind}", ".usd")[:1 if kind == "usdz" else 2]):
         return Sdf.Layer.FindOrOpen(path)
     copy = os.path.join(scratch, f"copy.{kind}")
     with open(copy, "wb") as output:
-        output.write(content.removeprefix(b"\xef\xbb\xbf"))
+        output.write(content)
     layer = Sdf.Layer.FindOrOpen(copy)
     if not layer or kind == "usdz" or not os.path.dirname(path).isprintable():
         return layer

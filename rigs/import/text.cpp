@@ -1,16 +1,17 @@
-#include "rigs/import/costs/text.h"
+#include "rigs/import/text.h"
 
 #include <fmt/core.h>
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
 
 #include "rigs/import/limits.h"
 
-namespace rigscale::costs {
+namespace rigscale {
 namespace {
 
 std::optional<std::string> decode(std::string_view bytes, const char* encoding,
@@ -30,25 +31,28 @@ std::optional<std::string> decode(std::string_view bytes, const char* encoding,
 
 }  // namespace
 
-bool is_utf16(std::string_view bytes) {
-  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+std::string decode_if_marked(std::string bytes) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    std::optional<std::string> text = decode(bytes, "UTF-16", 2);
+    if (!text) throw BadFile("the UTF-16 text is damaged.", "Save it again as UTF-8.");
+    bytes = *std::move(text);
+  }
+  // A tool that adds a mark may not look for one first.
+  std::size_t start = 0;
+  while (std::string_view(bytes).substr(start).starts_with(kMark)) start += kMark.size();
+  bytes.erase(0, start);
+  return bytes;
 }
 
 std::string as_utf8(std::string_view bytes) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  while (bytes.starts_with(kMark)) bytes.remove_prefix(kMark.size());
   if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) {
     return std::string(bytes);
   }
-  std::optional<std::string> text;
-  if (is_utf16(bytes)) {
-    text = decode(bytes, "UTF-16", 2);
-  } else {
-    text = decode(bytes, "UTF-8", 1);
-    if (!text) text = decode(bytes, "WINDOWS-1252", 3);
-    // Five bytes mean nothing in Windows-1252.
-    if (!text) text = decode(bytes, "ISO-8859-1", 2);
-  }
+  std::optional<std::string> text = decode(bytes, "UTF-8", 1);
+  if (!text) text = decode(bytes, "WINDOWS-1252", 3);
+  // Five bytes mean nothing in Windows-1252.
+  if (!text) text = decode(bytes, "ISO-8859-1", 2);
   if (!text) throw BadFile("the text cannot be decoded.", "Save it again as UTF-8.");
   return *std::move(text);
 }
@@ -83,16 +87,25 @@ std::optional<double> to_number(std::string_view text) {
   return number;
 }
 
+std::string_view cut_short(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return text;
+  while (most_bytes > 0 && (text[most_bytes] & 0xc0) == 0x80) --most_bytes;
+  return text.substr(0, most_bytes);
+}
+
 std::string shown(std::string_view text) {
   constexpr std::size_t kLongest = 120;
-  if (text.size() <= kLongest) return fmt::format("'{}'", text);
-  std::size_t end = kLongest;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // not inside a UTF-8 character
-  return fmt::format("'{}...'", text.substr(0, end));
+  return fmt::format("'{}{}'", cut_short(text, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+bool sounds_like_finger(std::string_view name) {
+  constexpr std::array kWords{"finger", "index", "thumb", "pinky"};
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(kWords, [&](auto word) { return lower.find(word) != lower.npos; });
 }
 
 std::size_t line_at(std::string_view text, std::size_t offset) {
   return std::ranges::count(text.substr(0, offset), '\n') + 1;
 }
 
-}  // namespace rigscale::costs
+}  // namespace rigscale
