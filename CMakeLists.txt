@@ -5,7 +5,7 @@ project(rigscale VERSION 0.1.0 LANGUAGES C CXX
 option(RIGSCALE_TESTS "Build the tests" OFF)
 option(RIGSCALE_BENCHMARKS "Build the benchmarks in tests/bench" OFF)
 option(RIGSCALE_FUZZ "Build the targets in tests/fuzz for libFuzzer, as the fuzz preset does" OFF)
-option(RIGSCALE_UNITY "Compile the files of a folder together, for a quicker first build" OFF)
+option(RIGSCALE_UNITY "Compile the files of a folder together, for a quicker first build" ON)
 option(RIGSCALE_WERROR "Treat compiler warnings as errors" OFF)
 option(RIGSCALE_ENGINE_ONLY "Build only the engine and the rigs, as the sanitizer presets do" OFF)
 set(RIGSCALE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
