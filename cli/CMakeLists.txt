@@ -5,6 +5,10 @@ rigscale_library(rigscale_cli COLD
   USES rigscale_load rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11
        rigscale_check rigscale_export rigscale_measure)
 
+# Every command has its own `run`, and every axis its own `plan` and `apply`.
+file(GLOB apart commands/*.cpp study/axes/*.cpp)
+set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 file(GLOB plans CONFIGURE_DEPENDS study/plans/*.json)
 rigscale_embed(rigscale_cli FUNCTION rigscale::cli::plan_files FILES ${plans})
 

@@ -67,8 +67,7 @@ void check_outputs_and_controls(const Graph& graph) {
     const NodeView node = graph.node(control);
     // A replayed graph may drag any node: its value then stands until its inputs next change.
     const bool free = node.inputs().empty() || node.type().category == Category::stand_in;
-    if (!free || node.type().outputs.size() != 1 ||
-        graph.type_of({control}) == PortType::points) {
+    if (!free || node.type().outputs.size() != 1 || graph.type_of({control}) == PortType::points) {
       node.reject("a control must have no inputs, and one output that is not points.");
     }
   }

@@ -80,14 +80,14 @@ void share_conversions() {
 
 Rig import_converted(const ImportJob& job, std::string_view format, const Isolation& isolation,
                      const std::function<std::string()>& convert) {
-  model::Conversion conversion = [&] {
+  asset::Conversion conversion = [&] {
     const std::string bytes = convert_once(job, [&] { return run_isolated(isolation, convert); });
     job.memory.charge(bytes.size(), "the converted rig");
-    return model::read_conversion(bytes);
+    return asset::read_conversion(bytes);
   }();
   job.files.insert(job.files.end(), conversion.files.begin(), conversion.files.end());
   conversion.model.warnings = conversion.omissions.warnings();
-  Rig rig = model::build_rig(std::move(conversion.model), job.options, job.memory);
+  Rig rig = asset::build_rig(std::move(conversion.model), job.options, job.memory);
   rig.work.source = format;
   return rig;
 }

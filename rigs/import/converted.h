@@ -14,7 +14,7 @@ namespace rigscale {
 // which goes when they do. They must not load rigs at the same time. Call before starting threads.
 void share_conversions();
 
-// `convert` runs as in run_isolated, and gives the bytes of a model::Conversion. It may depend on
+// `convert` runs as in run_isolated, and gives the bytes of a asset::Conversion. It may depend on
 // the job's file, but not on its options.
 Rig import_converted(const ImportJob& job, std::string_view format, const Isolation& isolation,
                      const std::function<std::string()>& convert);

@@ -1,7 +1,8 @@
 find_package(benchmark REQUIRED)
 
 add_library(bench_support STATIC contest.cpp)
-target_link_libraries(bench_support PUBLIC rigscale_load rigscale_model benchmark::benchmark)
+target_link_libraries(bench_support PUBLIC rigscale_measure rigscale_model rigscale_probes
+                      benchmark::benchmark)
 if(EXISTS ${PROJECT_BINARY_DIR}/peers/include/taskflow)
   target_sources(bench_support PRIVATE taskflow_player.cpp)
   target_include_directories(bench_support SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/peers/include)

@@ -5,7 +5,7 @@
 namespace rigscale::fuzz {
 
 void fuzz_one(std::string_view bytes, MemoryBudget& /*memory*/) {
-  model::Omissions omissions;
+  asset::Omissions omissions;
   const collada::Document document(bytes, omissions);
   document.for_assimp();
   document.point_count("body");

@@ -5,9 +5,9 @@
 namespace rigscale::fuzz {
 
 void fuzz_one(std::string_view bytes, MemoryBudget& memory) {
-  model::Conversion conversion = model::read_conversion(bytes);
+  asset::Conversion conversion = asset::read_conversion(bytes);
   conversion.model.warnings = conversion.omissions.warnings();
-  play(model::build_rig(std::move(conversion.model), {}, memory));
+  play(asset::build_rig(std::move(conversion.model), {}, memory));
 }
 
 }  // namespace rigscale::fuzz

@@ -24,7 +24,7 @@ void fuzz_one(std::string_view bytes, MemoryBudget& /*memory*/) {
   const auto& objects = document.objects();
   const auto stack = std::ranges::find_if(
       objects, [](const fbx::Object& object) { return !object.all("AnimationLayer").empty(); });
-  model::Omissions omissions;
+  asset::Omissions omissions;
   const fbx::Take take =
       stack == objects.end() ? fbx::Take() : fbx::Take(document, *stack, omissions);
   for (const fbx::Object& object : objects) {

@@ -11,7 +11,7 @@
 namespace rigscale::assimp {
 namespace {
 
-using model::kNone;
+using asset::kNone;
 
 struct Influence {
   std::uint32_t joint;
@@ -35,7 +35,7 @@ SkinWeights padded(const std::vector<std::vector<Influence>>& influences) {
 }  // namespace
 
 ControlPoints::ControlPoints(std::vector<Piece> pieces, std::size_t count, std::string_view name,
-                             model::Omissions& omissions)
+                             asset::Omissions& omissions)
     : pieces_(std::move(pieces)), vertex_of_(count, kNone), name_(name), omissions_(omissions) {
   for (std::uint32_t piece = 0; piece < pieces_.size(); ++piece) {
     const std::vector<std::uint32_t>& points = pieces_[piece].points;
@@ -55,7 +55,7 @@ ControlPoints::ControlPoints(std::vector<Piece> pieces, std::size_t count, std::
   if (sources_.size() < count) omissions.add("points that are in no face are left out", name);
 }
 
-model::Primitive ControlPoints::primitive() const {
+asset::Primitive ControlPoints::primitive() const {
   std::vector<float> positions;
   for (const Source& source : sources_) {
     const aiVector3D& position = pieces_[source.piece].mesh->mVertices[source.corner];
@@ -73,9 +73,9 @@ model::Primitive ControlPoints::primitive() const {
   return {.positions = share(std::move(positions)), .triangles = share(std::move(triangles))};
 }
 
-void ControlPoints::bind(model::Primitive& primitive, model::Model& model, std::uint32_t id,
+void ControlPoints::bind(asset::Primitive& primitive, asset::Model& model, std::uint32_t id,
                          const Affine& geometry) const {
-  model::Skin skin;
+  asset::Skin skin;
   std::map<std::uint32_t, std::uint32_t> joint_of;  // by node
   const auto joint = [&](std::uint32_t node, const Affine& inverse_bind) {
     const auto [entry, added] = joint_of.try_emplace(node, skin.joints.size());

@@ -24,14 +24,14 @@ class ControlPoints {
  public:
   // `count` is how many the file has. Those that no face uses never reach us, and are reported.
   ControlPoints(std::vector<Piece> pieces, std::size_t count, std::string_view name,
-                model::Omissions& omissions);
+                asset::Omissions& omissions);
 
   // Positions and triangles.
-  model::Primitive primitive() const;
+  asset::Primitive primitive() const;
 
   // Gives the primitive its weights and node `id` its skin, if there are bones. Points without
   // weights follow that node. `geometry` takes points to the space that the bones were bound in.
-  void bind(model::Primitive& primitive, model::Model& model, std::uint32_t id,
+  void bind(asset::Primitive& primitive, asset::Model& model, std::uint32_t id,
             const Affine& geometry) const;
 
   // Where each vertex of the primitive comes from.
@@ -48,7 +48,7 @@ class ControlPoints {
   std::vector<Source> sources_;
   std::vector<std::uint32_t> vertex_of_;  // by control point
   std::string_view name_;
-  model::Omissions& omissions_;
+  asset::Omissions& omissions_;
 };
 
 }  // namespace rigscale::assimp

@@ -15,8 +15,8 @@ namespace rigscale {
 namespace collada {
 namespace {
 
-using model::Channel;
-using model::kNone;
+using asset::Channel;
+using asset::kNone;
 
 void append(std::vector<float>& to, const aiVector3D& v) { to.insert(to.end(), {v.x, v.y, v.z}); }
 void append(std::vector<float>& to, const aiQuaternion& q) {
@@ -24,7 +24,7 @@ void append(std::vector<float>& to, const aiQuaternion& q) {
 }
 
 template <class Key>
-model::Track track_of(std::uint32_t node, Channel channel, std::span<Key> keys, double per_second) {
+asset::Track track_of(std::uint32_t node, Channel channel, std::span<Key> keys, double per_second) {
   std::vector<float> times, values;
   for (const Key& key : keys) {
     times.push_back(static_cast<float>(key.mTime / per_second));
@@ -43,7 +43,7 @@ class Converter {
   explicit Converter(std::string_view bytes)
       : document_(bytes, omissions_), scene_(assimp::read_scene(document_.for_assimp(), "dae")) {}
 
-  model::Conversion convert() {
+  asset::Conversion convert() {
     add_nodes(*scene_.mRootNode, kNone);
     for (std::uint32_t id = 0; id < sources_.size(); ++id) add_meshes(id);
     add_animations();
@@ -54,7 +54,7 @@ class Converter {
   void add_nodes(const aiNode& source, std::uint32_t parent) {
     const std::uint32_t id = model_.nodes.size();
     model_.nodes.push_back({.name = source.mName.C_Str(), .parent = parent});
-    model::set_local(model_.nodes.back(), assimp::affine_of(source.mTransformation));
+    asset::set_local(model_.nodes.back(), assimp::affine_of(source.mTransformation));
     sources_.push_back(&source);
     nodes_named_[source.mName.C_Str()].push_back(id);
     for (const aiNode* child : std::span(source.mChildren, source.mNumChildren)) {
@@ -94,7 +94,7 @@ class Converter {
     const assimp::ControlPoints points(std::move(pieces), document_.point_count(geometry), geometry,
                                        omissions_);
     const Morph morph = document_.morph_of(geometry);
-    model::Primitive primitive = points.primitive();
+    asset::Primitive primitive = points.primitive();
     points.bind(primitive, model_, id, Affine::identity());
     for (const std::vector<float>& deltas : morph.deltas) {
       primitive.targets.push_back(points.target([&](const auto& source) {
@@ -102,7 +102,7 @@ class Converter {
         return Vec3{delta[0], delta[1], delta[2]};
       }));
     }
-    for (model::Track track : morph.tracks) {
+    for (asset::Track track : morph.tracks) {
       track.node = id;
       weight_tracks_.push_back(std::move(track));
     }
@@ -113,7 +113,7 @@ class Converter {
                              std::vector<std::vector<float>>(morph.names.size(), {1})});
   }
 
-  void add_tracks(const aiAnimation& source, std::vector<model::Track>& tracks) {
+  void add_tracks(const aiAnimation& source, std::vector<asset::Track>& tracks) {
     const double per_second = source.mTicksPerSecond;
     for (const aiNodeAnim* keys : std::span(source.mChannels, source.mNumChannels)) {
       for (const std::uint32_t node : nodes_named_[keys->mNodeName.C_Str()]) {
@@ -140,13 +140,13 @@ class Converter {
     }
   }
 
-  model::Omissions omissions_;
+  asset::Omissions omissions_;
   Document document_;
   const aiScene& scene_;
   std::vector<const aiNode*> sources_;  // by node
   std::map<std::string, std::vector<std::uint32_t>> nodes_named_;
-  std::vector<model::Track> weight_tracks_;
-  model::Model model_;
+  std::vector<asset::Track> weight_tracks_;
+  asset::Model model_;
 };
 
 }  // namespace
@@ -162,7 +162,7 @@ Rig import_collada(const ImportJob& job) {
   const Isolation limits =
       isolation_for("the COLLADA reader", job.bytes.size(), job.options.memory_bytes);
   return import_converted(job, "COLLADA", limits, [&] {
-    return model::write_conversion(collada::Converter(job.bytes).convert());
+    return asset::write_conversion(collada::Converter(job.bytes).convert());
   });
 }
 

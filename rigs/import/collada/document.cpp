@@ -57,7 +57,7 @@ void join_animations(xml_node root) {
 
 }  // namespace
 
-Document::Document(std::string_view bytes, model::Omissions& omissions) {
+Document::Document(std::string_view bytes, asset::Omissions& omissions) {
   if (const pugi::xml_parse_result result = xml_.load_buffer(bytes.data(), bytes.size()); !result) {
     throw BadFile(fmt::format("at line {}, the XML is not valid: {}.",
                               line_at(bytes, result.offset), result.description()));
@@ -184,7 +184,7 @@ void Document::add_weight_tracks(xml_node weights, Morph& morph) const {
     }
     const bool whole = bracket == target.npos;
     const xml_node sampler = find(text_of(channel, "source"));
-    morph.tracks.push_back({.channel = model::Channel::weights,
+    morph.tracks.push_back({.channel = asset::Channel::weights,
                             .times = share(floats_of(input(sampler, "INPUT"))),
                             .values = share(floats_of(input(sampler, "OUTPUT"))),
                             .width = whole ? static_cast<std::uint32_t>(morph.names.size()) : 1,

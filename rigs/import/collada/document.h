@@ -15,13 +15,13 @@ struct Morph {
   std::vector<std::string> names;
   std::vector<float> weights;
   std::vector<std::vector<float>> deltas;  // for each target, x, y, z for each control point
-  std::vector<model::Track> tracks;        // with no node
+  std::vector<asset::Track> tracks;        // with no node
 };
 
 class Document {
  public:
   // Throws BadFile for XML that is not well formed.
-  Document(std::string_view bytes, model::Omissions& omissions);
+  Document(std::string_view bytes, asset::Omissions& omissions);
 
   // The same scene without morphs, in its own units, and with the index of each control point as
   // its red colour.

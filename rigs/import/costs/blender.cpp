@@ -59,9 +59,10 @@ CostNode read_operation(Agnode_t* operation) {
   return node;
 }
 
-class Reader {
+class BlenderReader {
  public:
-  explicit Reader(const DotFile& file) : file_(file), operation_at_(file.nodes().size(), kNoNode) {}
+  explicit BlenderReader(const DotFile& file)
+      : file_(file), operation_at_(file.nodes().size(), kNoNode) {}
 
   CostGraph read() && {
     for (Agnode_t* node : file_.nodes()) {
@@ -233,6 +234,6 @@ bool is_blender_dump(const DotFile& file) {
          });
 }
 
-CostGraph read_blender_dump(const DotFile& file) { return Reader(file).read(); }
+CostGraph read_blender_dump(const DotFile& file) { return BlenderReader(file).read(); }
 
 }  // namespace rigscale::costs

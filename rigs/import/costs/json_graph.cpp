@@ -63,9 +63,9 @@ CostNode read_node(const Field& field) {
 }
 
 // Takes the nodes as they are parsed, so that the whole document is never held.
-class Reader {
+class GraphReader {
  public:
-  explicit Reader(MemoryBudget& memory) : memory_(memory) {}
+  explicit GraphReader(MemoryBudget& memory) : memory_(memory) {}
 
   void add(const Field& field) {
     memory_.require((graph_.nodes.size() + 1) * kBytesPerNode, "the graph");
@@ -130,7 +130,7 @@ class Reader {
 }  // namespace
 
 CostGraph read_cost_graph_json(std::string_view text, MemoryBudget& memory) {
-  Reader reader(memory);
+  GraphReader reader(memory);
   const JsonDocument document(text, memory, kGraphFormat, kGraphVersion,
                               {{"nodes", [&](const Field& node) { reader.add(node); }}});
   return std::move(reader).finish(document.root());

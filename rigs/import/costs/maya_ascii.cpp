@@ -113,9 +113,9 @@ bool follows_time(const CostNode& node) {
   return node.type.starts_with("animCurveT") || node.type == "time" || node.type == "animClip";
 }
 
-class Reader {
+class SceneReader {
  public:
-  Reader(std::string_view text, MemoryBudget& memory) : statements_(text), memory_(memory) {}
+  SceneReader(std::string_view text, MemoryBudget& memory) : statements_(text), memory_(memory) {}
 
   CostGraph read() && {
     for (std::vector<Word> words; !(words = statements_.next()).empty();) {
@@ -276,7 +276,7 @@ class Reader {
 }  // namespace
 
 CostGraph read_maya_ascii(std::string_view text, MemoryBudget& memory) {
-  CostGraph graph = Reader(text, memory).read();
+  CostGraph graph = SceneReader(text, memory).read();
   if (text.starts_with("//Maya") && text.rfind("// End of") == std::string_view::npos) {
     graph.warnings.emplace_back("the file lacks Maya's last line, so it may be truncated.");
   }

@@ -27,9 +27,9 @@ std::vector<Field> children_of(const Field& field) {
   return members;
 }
 
-class Reader {
+class EvaluationReader {
  public:
-  explicit Reader(MemoryBudget& memory) : memory_(memory) {}
+  explicit EvaluationReader(MemoryBudget& memory) : memory_(memory) {}
 
   CostGraph read(const Field& dump) && {
     for (const Field& name : dump["nodes"].items()) {
@@ -180,7 +180,7 @@ Field unwrapped(const Field& root) {
 CostGraph read_maya_evaluation_graph(std::string_view text, MemoryBudget& memory) {
   reject_deep_nesting(text);
   const JsonDocument document(text, memory);
-  return Reader(memory).read(unwrapped(document.root()));
+  return EvaluationReader(memory).read(unwrapped(document.root()));
 }
 
 }  // namespace rigscale::costs

@@ -15,8 +15,8 @@ namespace rigscale {
 namespace fbx {
 namespace {
 
-using model::Channel;
-using model::kNone;
+using asset::Channel;
+using asset::kNone;
 
 // A copy of the file in which the records that we need not have assimp read have names that it does
 // not know. A fault in a texture's coordinates then cannot stop it, and it copies no normals for
@@ -46,15 +46,15 @@ bool has_faces(const Object& geometry) {
          !record["PolygonVertexIndex"].numbers().empty();
 }
 
-model::Sample sample_of(const Vec3& v) { return {v.x, v.y, v.z, 0}; }
-model::Sample sample_of(const Quat& q) { return {q.x, q.y, q.z, q.w}; }
+asset::Sample sample_of(const Vec3& v) { return {v.x, v.y, v.z, 0}; }
+asset::Sample sample_of(const Quat& q) { return {q.x, q.y, q.z, q.w}; }
 
 class Converter {
  public:
   explicit Converter(std::string_view bytes)
       : document_(bytes), scene_(assimp::read_scene(for_assimp(bytes, document_), "fbx")) {}
 
-  model::Conversion convert() {
+  asset::Conversion convert() {
     list_models(*scene_.mRootNode, document_.root(), kNone);
     add_nodes();
     for (const PlacedMesh& mesh : meshes_) add_mesh(mesh, node_of_, model_, omissions_);
@@ -114,7 +114,7 @@ class Converter {
     note_undoing(rest);
     for (const Object& object : document_.objects()) {
       if (object.record->name != "AnimationStack") continue;
-      model::Omissions reported_later;
+      asset::Omissions reported_later;
       note_undoing(transforms(Take(document_, object, reported_later)));
     }
 
@@ -125,7 +125,7 @@ class Converter {
       if (undoes_scale[i]) parent = add_node(name + ".unscaled", parent);
       place.node = node_of_[place.object] = add_node(name, parent);
       place.moved = undoes_scale[i] ? parent : place.node;
-      model::Trs& moved = model_.nodes[place.moved].rest;
+      asset::Trs& moved = model_.nodes[place.moved].rest;
       moved.translation = rest[i].translation(0);
       if (rest[i].undoes_scale()) moved.scale = rest[i].undone_scale(0);
       model_.nodes[place.node].rest.rotation = rest[i].rotation(0);
@@ -150,7 +150,7 @@ class Converter {
       std::uint32_t node = place.node;
       if (i > 0 || geometric.m != Affine::identity().m) {
         node = add_node(fmt::format("{}.geometry", place.object->name), node);
-        model::set_local(model_.nodes[node], geometric);
+        asset::set_local(model_.nodes[node], geometric);
       }
       meshes_.push_back({meshes[i], geometries[i], place.object, node});
     }
@@ -159,19 +159,19 @@ class Converter {
   // A channel without keys still gets a track if the stack gives it another value than at rest.
   template <class ValueAt>
   void add_track(std::uint32_t node, Channel channel, std::vector<double> times_s,
-                 const model::Sample& rest, const ValueAt& value_at, std::uint32_t weight = 0) {
+                 const asset::Sample& rest, const ValueAt& value_at, std::uint32_t weight = 0) {
     const bool keyed = !times_s.empty();
     if (!keyed && sample_of(value_at(0)) == rest) return;
     if (!keyed) times_s.push_back(0);
     auto& tracks = keyed ? keyed_ : still_;
-    tracks.push_back(model::bake(node, channel, std::move(times_s),
+    tracks.push_back(asset::bake(node, channel, std::move(times_s),
                                  [&](double time_s) { return sample_of(value_at(time_s)); }));
     tracks.back().first_weight = weight;
   }
 
   void add_transform_tracks(const Place& place, const Transform& moving) {
-    const model::Trs& moved = model_.nodes[place.moved].rest;
-    const model::Trs& rest = model_.nodes[place.node].rest;
+    const asset::Trs& moved = model_.nodes[place.moved].rest;
+    const asset::Trs& rest = model_.nodes[place.node].rest;
     add_track(place.moved, Channel::translation, moving.translation_times(),
               sample_of(moved.translation), [&](double t) { return moving.translation(t); });
     add_track(place.node, Channel::rotation, moving.rotation_times(), sample_of(rest.rotation),
@@ -215,7 +215,7 @@ class Converter {
     if (keyed_.empty()) return;
     // A still channel must not stretch the range that is played.
     const FloatArray start = share(std::vector{keyed_.front().times->front()});
-    for (model::Track& track : still_) {
+    for (asset::Track& track : still_) {
       track.times = start;
       keyed_.push_back(std::move(track));
     }
@@ -240,9 +240,9 @@ class Converter {
   std::vector<Place> places_;  // parents first
   std::vector<PlacedMesh> meshes_;
   NodeOfModel node_of_;
-  std::vector<model::Track> keyed_, still_;  // of the animation in hand
-  model::Model model_;
-  model::Omissions omissions_;
+  std::vector<asset::Track> keyed_, still_;  // of the animation in hand
+  asset::Model model_;
+  asset::Omissions omissions_;
 };
 
 }  // namespace
@@ -262,7 +262,7 @@ Rig import_fbx(const ImportJob& job) {
   const Isolation limits =
       isolation_for("the FBX reader", job.bytes.size(), job.options.memory_bytes);
   return import_converted(job, "FBX", limits, [&] {
-    return model::write_conversion(fbx::Converter(job.bytes).convert());
+    return asset::write_conversion(fbx::Converter(job.bytes).convert());
   });
 }
 

@@ -16,7 +16,7 @@ using assimp::ControlPoints;
 
 // kNone if the number is no index.
 std::uint32_t index_of(double number) {
-  return number >= 0 && number < model::kNone ? static_cast<std::uint32_t>(number) : model::kNone;
+  return number >= 0 && number < asset::kNone ? static_cast<std::uint32_t>(number) : asset::kNone;
 }
 
 // assimp makes a vertex of each corner, and a bone of each cluster, in the file's order.
@@ -30,7 +30,7 @@ assimp::Piece piece_of(const PlacedMesh& placed, const Object* skin, const NodeO
     const std::vector<const Object*> links = cluster->all("Model");
     if (links.empty()) continue;
     const auto found = node_of.find(links.front());
-    piece.joints.push_back(found == node_of.end() ? model::kNone : found->second);
+    piece.joints.push_back(found == node_of.end() ? asset::kNone : found->second);
   }
   if (piece.joints.size() != placed.mesh->mNumBones) {
     throw BadFile(fmt::format("assimp cannot read the skin of '{:.200}'.", placed.owner->name));
@@ -74,8 +74,8 @@ std::unordered_map<std::uint32_t, float> mask_of(const Object& channel) {
   return mask;
 }
 
-void add_shapes(const PlacedMesh& placed, const ControlPoints& points, model::Mesh& mesh,
-                model::Node& node, model::Omissions& omissions) {
+void add_shapes(const PlacedMesh& placed, const ControlPoints& points, asset::Mesh& mesh,
+                asset::Node& node, asset::Omissions& omissions) {
   const aiMesh& base = *placed.mesh;
   std::span<aiAnimMesh* const> unread(base.mAnimMeshes, base.mNumAnimMeshes);
   for (const Object* channel : shape_channels(*placed.geometry)) {
@@ -121,8 +121,8 @@ std::vector<const Object*> shape_channels(const Object& geometry) {
   return channels;
 }
 
-void add_mesh(const PlacedMesh& placed, const NodeOfModel& node_of, model::Model& model,
-              model::Omissions& omissions) {
+void add_mesh(const PlacedMesh& placed, const NodeOfModel& node_of, asset::Model& model,
+              asset::Omissions& omissions) {
   const std::string_view name = placed.owner->name;
   const std::vector<const Object*> skins = placed.geometry->all("Deformer", "Skin");
   const Object* skin = skins.empty() ? nullptr : skins.back();
@@ -130,8 +130,8 @@ void add_mesh(const PlacedMesh& placed, const NodeOfModel& node_of, model::Model
 
   const std::size_t count = (*placed.geometry->record)["Vertices"].numbers().size() / 3;
   const ControlPoints points({piece_of(placed, skin, node_of)}, count, name, omissions);
-  model::Mesh mesh{.primitives = {points.primitive()}};
-  model::Primitive& primitive = mesh.primitives.front();
+  asset::Mesh mesh{.primitives = {points.primitive()}};
+  asset::Primitive& primitive = mesh.primitives.front();
   points.bind(primitive, model, placed.node, geometric_transform(*placed.owner));
   if (primitive.skin.influences > 0) {
     primitive.dual_shares = dual_shares(*skin->record, points);

@@ -21,8 +21,8 @@ struct PlacedMesh {
 using NodeOfModel = std::unordered_map<const Object*, std::uint32_t>;
 
 // Gives the node its mesh, skin and morph weights at rest.
-void add_mesh(const PlacedMesh& placed, const NodeOfModel& node_of, model::Model& model,
-              model::Omissions& omissions);
+void add_mesh(const PlacedMesh& placed, const NodeOfModel& node_of, asset::Model& model,
+              asset::Omissions& omissions);
 
 // The blend shape channels of a Geometry, in the order of its morph weights.
 std::vector<const Object*> shape_channels(const Object& geometry);

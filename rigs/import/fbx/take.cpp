@@ -18,7 +18,7 @@ void Property::add_times(std::vector<double>& times_s) const {
   }
 }
 
-Take::Take(const Document& document, const Object& stack, model::Omissions& omissions)
+Take::Take(const Document& document, const Object& stack, asset::Omissions& omissions)
     : ticks_per_second_(document.ticks_per_second()), omissions_(&omissions) {
   for (const Object* layer : stack.all("AnimationLayer")) {
     const bool is_base = curve_nodes_.empty();

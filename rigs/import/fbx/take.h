@@ -27,14 +27,14 @@ class Take {
  public:
   // The unanimated scene.
   Take() = default;
-  Take(const Document& document, const Object& stack, model::Omissions& omissions);
+  Take(const Document& document, const Object& stack, asset::Omissions& omissions);
 
   Property property(const Object& object, std::string_view name, double otherwise = 0) const;
 
  private:
   double ticks_per_second_ = 1;
   std::map<std::pair<const Object*, std::string_view>, const Object*> curve_nodes_;
-  model::Omissions* omissions_ = nullptr;
+  asset::Omissions* omissions_ = nullptr;
 };
 
 }  // namespace rigscale::fbx

@@ -140,7 +140,7 @@ Affine geometric_transform(const Object& model) {
   const auto fixed = [&](std::string_view name, double otherwise) {
     return Take().property(model, name, otherwise).at(0);
   };
-  return compose(model::Trs{fixed("GeometricTranslation", 0), euler(fixed("GeometricRotation", 0)),
+  return compose(asset::Trs{fixed("GeometricTranslation", 0), euler(fixed("GeometricRotation", 0)),
                             fixed("GeometricScaling", 1)});
 }
 

@@ -12,7 +12,7 @@
 namespace rigscale::gltf {
 namespace {
 
-using model::Channel;
+using asset::Channel;
 
 struct Target {
   std::uint32_t node;
@@ -50,11 +50,11 @@ Interpolation interpolation_of(const Field& field) {
 
 class AnimationReader {
  public:
-  AnimationReader(const Source& source, const model::Model& model)
+  AnimationReader(const Source& source, const asset::Model& model)
       : source_(source), model_(model) {}
 
-  model::Animation read(const Field& field) {
-    model::Animation animation{.name = optional_name(field["name"])};
+  asset::Animation read(const Field& field) {
+    asset::Animation animation{.name = optional_name(field["name"])};
     for (const Field& channel : field["channels"].items()) {
       const auto target = target_of(channel["target"]);
       if (!target) continue;
@@ -105,14 +105,14 @@ class AnimationReader {
     return times;
   }
 
-  std::optional<model::Track> read_track(const Target& target, const Field& sampler) {
+  std::optional<asset::Track> read_track(const Target& target, const Field& sampler) {
     ElementType type = target.channel == Channel::rotation ? kVec4 : kVec3;
     std::uint32_t width = type.width;
     if (target.channel == Channel::weights) {
-      const model::Node& node = model_.nodes[target.node];
+      const asset::Node& node = model_.nodes[target.node];
       if (!node.shown) return std::nullopt;
       const std::size_t targets =
-          node.mesh == model::kNone ? 0 : model_.meshes[node.mesh].target_names.size();
+          node.mesh == asset::kNone ? 0 : model_.meshes[node.mesh].target_names.size();
       if (target.weight.value_or(0) >= targets) {
         ++ignored_;
         return std::nullopt;
@@ -120,7 +120,7 @@ class AnimationReader {
       type = kScalar;
       width = target.weight ? 1 : targets;
     }
-    model::Track track{.node = target.node,
+    asset::Track track{.node = target.node,
                        .channel = target.channel,
                        .interpolation = interpolation_of(sampler["interpolation"]),
                        .times = read_times(sampler["input"]),
@@ -138,14 +138,14 @@ class AnimationReader {
   }
 
   const Source& source_;
-  const model::Model& model_;
+  const asset::Model& model_;
   std::set<const void*> checked_times_;
   std::uint64_t ignored_ = 0;
 };
 
 }  // namespace
 
-void read_animations(const Source& source, model::Model& model) {
+void read_animations(const Source& source, asset::Model& model) {
   AnimationReader reader(source, model);
   for (const Field& field : source.root["animations"].items()) {
     model.animations.push_back(reader.read(field));

@@ -64,7 +64,7 @@ void check_version(const Field& root) {
   }
 }
 
-void check_extensions(const Field& root, model::Model& model) {
+void check_extensions(const Field& root, asset::Model& model) {
   for (const Field& field : root["extensionsRequired"].items()) {
     const std::string_view name = field.text();
     const auto is_part = [&](std::string_view part) { return name.find(part) != name.npos; };
@@ -96,11 +96,11 @@ void list_files(const Field& root, const ImportJob& job) {
   }
 }
 
-model::Model read_model(const ImportJob& job) {
+asset::Model read_model(const ImportJob& job) {
   const Container container = open_container(job.bytes);
   const JsonDocument document(container.json, job.memory);
   const Field root = document.root();
-  model::Model model;
+  asset::Model model;
   check_version(root);
   check_extensions(root, model);
   list_files(root, job);
@@ -125,7 +125,7 @@ bool is_gltf(std::string_view bytes) {
 }
 
 Rig import_gltf(const ImportJob& job) {
-  return model::build_rig(gltf::read_model(job), job.options, job.memory);
+  return asset::build_rig(gltf::read_model(job), job.options, job.memory);
 }
 
 }  // namespace rigscale

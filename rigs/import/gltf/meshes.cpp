@@ -71,10 +71,10 @@ class PrimitiveReader {
   }
 
   // Nothing if it has no vertices.
-  std::optional<model::Primitive> read(TargetCache& targets, Repairs& repairs) {
+  std::optional<asset::Primitive> read(TargetCache& targets, Repairs& repairs) {
     if (!field_["attributes"]["POSITION"]) return std::nullopt;
     refuse_if_huge();
-    model::Primitive primitive{.positions = floats("POSITION", kVec3)};
+    asset::Primitive primitive{.positions = floats("POSITION", kVec3)};
     count_ = primitive.vertex_count();
     if (count_ == 0) return std::nullopt;
     if (field_["attributes"]["NORMAL"]) primitive.normals = floats("NORMAL", kVec3);
@@ -244,8 +244,8 @@ std::vector<std::string> read_target_names(const Field& mesh, std::size_t target
   return names;
 }
 
-model::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs) {
-  model::Mesh mesh;
+asset::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs) {
+  asset::Mesh mesh;
   TargetCache cache;
   std::size_t targets = 0;
   for (const Field& item : field["primitives"].items()) {
@@ -257,7 +257,7 @@ model::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs
     targets = std::max(targets, primitive->targets.size());
     mesh.primitives.push_back(std::move(*primitive));
   }
-  for (model::Primitive& primitive : mesh.primitives) {
+  for (asset::Primitive& primitive : mesh.primitives) {
     if (primitive.targets.empty()) continue;
     source.memory.charge(targets * sizeof(BlendTarget), "the morph targets");
     primitive.targets.resize(targets);
@@ -268,19 +268,19 @@ model::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs
 
 }  // namespace
 
-void read_meshes(const Source& source, model::Model& model) {
+void read_meshes(const Source& source, asset::Model& model) {
   const Field meshes = source.root["meshes"];
   model.meshes.resize(meshes.size());
   std::vector<bool> done(meshes.size());
   Repairs repairs;
   std::uint64_t skins_without_weights = 0, instanced_skins = 0;
-  const auto has_weights = [](const model::Primitive& part) { return part.skin.influences > 0; };
-  for (const model::Node& node : model.nodes) {
-    if (!node.shown || node.mesh == model::kNone) continue;
-    model::Mesh& mesh = model.meshes[node.mesh];
+  const auto has_weights = [](const asset::Primitive& part) { return part.skin.influences > 0; };
+  for (const asset::Node& node : model.nodes) {
+    if (!node.shown || node.mesh == asset::kNone) continue;
+    asset::Mesh& mesh = model.meshes[node.mesh];
     if (!done[node.mesh]) mesh = read_mesh(source, meshes.at(node.mesh), repairs);
     done[node.mesh] = true;
-    if (node.skin == model::kNone) continue;
+    if (node.skin == asset::kNone) continue;
     if (!std::ranges::all_of(mesh.primitives, has_weights)) ++skins_without_weights;
     if (!node.instances.empty()) ++instanced_skins;
   }

@@ -8,13 +8,13 @@
 namespace rigscale::gltf {
 namespace {
 
-using model::kNone;
+using asset::kNone;
 
 Vec3 vec3_at(const float* v) { return {v[0], v[1], v[2]}; }
 
 Quat unit_quat_at(const float* v) {
   const Quat quat{v[0], v[1], v[2], v[3]};
-  return dot(quat, quat) == 0 ? model::kIdentityTrs.rotation : normalize(quat);
+  return dot(quat, quat) == 0 ? asset::kIdentityTrs.rotation : normalize(quat);
 }
 
 // glTF's matrices are four columns of four.
@@ -22,7 +22,7 @@ Affine affine_at(const float* m) {
   return Affine::from_columns(vec3_at(m), vec3_at(m + 4), vec3_at(m + 8), vec3_at(m + 12));
 }
 
-void read_transform(const Field& field, model::Node& node) {
+void read_transform(const Field& field, asset::Node& node) {
   if (const Field move = field["translation"]) {
     node.rest.translation = vec3_at(move.numbers(3).data());
   }
@@ -34,7 +34,7 @@ void read_transform(const Field& field, model::Node& node) {
   const Affine matrix = affine_at(field["matrix"].numbers(16).data());
   // Some exporters write an identity matrix beside the values that they mean.
   if (matrix.m == Affine::identity().m) return;
-  model::set_local(node, matrix);
+  asset::set_local(node, matrix);
 }
 
 // EXT_mesh_gpu_instancing.
@@ -54,7 +54,7 @@ std::vector<Affine> read_instances(const Source& source, const Field& attributes
   source.memory.charge(count.value_or(0) * sizeof(Affine), "the instances");
   std::vector<Affine> instances(count.value_or(0));
   for (std::size_t i = 0; i < instances.size(); ++i) {
-    model::Trs trs = model::kIdentityTrs;
+    asset::Trs trs = asset::kIdentityTrs;
     if (moves) trs.translation = vec3_at(&(*moves)[3 * i]);
     if (turns) trs.rotation = unit_quat_at(&(*turns)[4 * i]);
     if (scales) trs.scale = vec3_at(&(*scales)[3 * i]);
@@ -63,7 +63,7 @@ std::vector<Affine> read_instances(const Source& source, const Field& attributes
   return instances;
 }
 
-void read_mesh_use(const Source& source, const Field& field, model::Node& node) {
+void read_mesh_use(const Source& source, const Field& field, asset::Node& node) {
   const Field meshes = source.root["meshes"];
   node.mesh = field["mesh"].index_into(meshes);
   if (field["skin"]) node.skin = field["skin"].index_into(source.root["skins"]);
@@ -75,7 +75,7 @@ void read_mesh_use(const Source& source, const Field& field, model::Node& node) 
   }
 }
 
-void adopt_children(const Field& nodes, std::uint32_t parent, model::Model& model) {
+void adopt_children(const Field& nodes, std::uint32_t parent, asset::Model& model) {
   for (const Field& reference : nodes.at(parent)["children"].items()) {
     const std::uint32_t child = reference.index_into(nodes);
     std::uint32_t& known = model.nodes[child].parent;
@@ -90,7 +90,7 @@ void adopt_children(const Field& nodes, std::uint32_t parent, model::Model& mode
 }
 
 // Hides the nodes outside the default scene, unless that would leave no mesh to show.
-void choose_scene(const Field& root, model::Model& model) {
+void choose_scene(const Field& root, asset::Model& model) {
   const Field scenes = root["scenes"], nodes = root["nodes"];
   if (scenes.size() == 0) return;
   const std::uint32_t scene = root["scene"] ? root["scene"].index_into(scenes) : 0;
@@ -120,8 +120,8 @@ void choose_scene(const Field& root, model::Model& model) {
 }
 
 // A file may be a library of meshes that no node places.
-void place_loose_meshes(const Field& meshes, model::Model& model) {
-  const auto has_mesh = [](const model::Node& node) { return node.mesh != kNone; };
+void place_loose_meshes(const Field& meshes, asset::Model& model) {
+  const auto has_mesh = [](const asset::Node& node) { return node.mesh != kNone; };
   if (meshes.size() == 0 || std::ranges::any_of(model.nodes, has_mesh)) return;
   for (std::uint32_t mesh = 0; mesh < meshes.size(); ++mesh) {
     model.nodes.push_back({.name = optional_name(meshes.at(mesh)["name"]),
@@ -133,7 +133,7 @@ void place_loose_meshes(const Field& meshes, model::Model& model) {
 
 }  // namespace
 
-void read_nodes(const Source& source, model::Model& model) {
+void read_nodes(const Source& source, asset::Model& model) {
   const Field nodes = source.root["nodes"];
   const std::size_t most_nodes = std::max(nodes.size(), source.root["meshes"].size());
   if (most_nodes > kMostFileNodes) {
@@ -141,11 +141,11 @@ void read_nodes(const Source& source, model::Model& model) {
                               kMostFileNodes),
                   "Split it into smaller files.");
   }
-  source.memory.charge(2 * most_nodes * sizeof(model::Node), "the nodes");
+  source.memory.charge(2 * most_nodes * sizeof(asset::Node), "the nodes");
   model.nodes.resize(nodes.size());
   for (std::uint32_t id = 0; id < nodes.size(); ++id) {
     const Field field = nodes.at(id);
-    model::Node& node = model.nodes[id];
+    asset::Node& node = model.nodes[id];
     node.name = optional_name(field["name"]);
     read_transform(field, node);
     if (field["mesh"]) read_mesh_use(source, field, node);
@@ -155,9 +155,9 @@ void read_nodes(const Source& source, model::Model& model) {
   place_loose_meshes(source.root["meshes"], model);
 }
 
-void read_skins(const Source& source, model::Model& model) {
+void read_skins(const Source& source, asset::Model& model) {
   for (const Field& field : source.root["skins"].items()) {
-    model::Skin& skin = model.skins.emplace_back();
+    asset::Skin& skin = model.skins.emplace_back();
     for (const Field& joint : field["joints"].items()) {
       skin.joints.push_back(joint.index_into(source.root["nodes"]));
     }

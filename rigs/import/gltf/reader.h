@@ -16,11 +16,11 @@ struct Source {
 };
 
 // Each step needs those above it.
-void read_nodes(const Source& source, model::Model& model);
-void read_skins(const Source& source, model::Model& model);
+void read_nodes(const Source& source, asset::Model& model);
+void read_skins(const Source& source, asset::Model& model);
 // Meshes that no shown node uses are left empty.
-void read_meshes(const Source& source, model::Model& model);
-void read_animations(const Source& source, model::Model& model);
+void read_meshes(const Source& source, asset::Model& model);
+void read_animations(const Source& source, asset::Model& model);
 
 // Names only help the reader, so one of the wrong type is ignored.
 inline std::string optional_name(const Field& name) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
 constexpr float kTolerance = 3e-5f;
@@ -80,4 +80,4 @@ Track bake(std::uint32_t node, Channel channel, std::vector<double> times_s,
           width};
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -7,7 +7,7 @@
 
 #include "rigs/import/model/model.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 // A translation or scale, a quaternion, or one morph weight, in its first components.
 using Sample = std::array<float, 4>;
@@ -17,4 +17,4 @@ using Sample = std::array<float, 4>;
 Track bake(std::uint32_t node, Channel channel, std::vector<double> times_s,
            const std::function<Sample(double)>& value_at);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

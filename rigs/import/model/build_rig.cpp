@@ -12,7 +12,7 @@
 #include "rigs/import/model/motion.h"
 #include "rigs/import/model/vertices.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
 // Rough peaks over the graph, the compiler's tables and one character, rounded up.
@@ -335,4 +335,4 @@ Rig build_rig(Model model, const LoadOptions& options, MemoryBudget& memory) {
   return rig;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

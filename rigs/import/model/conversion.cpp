@@ -10,7 +10,7 @@ namespace rigscale {
 
 static void fields(auto& pass, Vec3& v) { pass(v.x, v.y, v.z); }
 static void fields(auto& pass, Quat& q) { pass(q.x, q.y, q.z, q.w); }
-static void fields(auto& pass, model::Trs& trs) { pass(trs.translation, trs.rotation, trs.scale); }
+static void fields(auto& pass, asset::Trs& trs) { pass(trs.translation, trs.rotation, trs.scale); }
 static void fields(auto& pass, Affine& matrix) {
   for (auto& row : matrix.m) pass(row[0], row[1], row[2], row[3]);
 }
@@ -18,7 +18,7 @@ static void fields(auto& pass, BlendTarget& target) { pass(target.vertices, targ
 
 }  // namespace rigscale
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 static void fields(auto& pass, Node& node) {
   pass(node.name, node.parent, node.rest, node.matrix, node.mesh, node.skin, node.weights,
@@ -161,4 +161,4 @@ std::vector<std::string> Omissions::warnings() const {
   return warnings;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -10,7 +10,7 @@
 
 #include "rigs/import/model/model.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 // What a file holds but the rig does not. Each kind becomes one warning.
 struct Omissions {
@@ -37,4 +37,4 @@ std::string write_conversion(Conversion conversion);
 // it copies from a file.
 Conversion read_conversion(std::string_view bytes);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

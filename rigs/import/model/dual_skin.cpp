@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
-constexpr float kTolerance = 1e-3f;
+constexpr float kScaleTolerance = 1e-3f;
 
 // A node in the first pose of the motion.
 struct Posed {
@@ -29,7 +29,7 @@ std::vector<Posed> first_pose(const Model& model, const Hierarchy& hierarchy,
     pose[track.node].world = compose(local);
     for (std::size_t i = 0; i < values.size(); ++i) {
       pose[track.node].rescales |=
-          std::abs(values[i] - values[i % 3]) > kTolerance * std::abs(values[i % 3]);
+          std::abs(values[i] - values[i % 3]) > kScaleTolerance * std::abs(values[i % 3]);
     }
   }
   for (const auto id : hierarchy.order) {
@@ -47,7 +47,7 @@ Affine stretch_of(const Affine& matrix) {
 }
 
 bool is_rigid(const Affine& matrix) {
-  return same_axes(stretch_of(matrix), Affine::identity(), kTolerance);
+  return same_axes(stretch_of(matrix), Affine::identity(), kScaleTolerance);
 }
 
 }  // namespace
@@ -86,4 +86,4 @@ std::map<std::uint32_t, DualSkin> fit_dual_skins(const Model& model, const Hiera
   return fitted;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

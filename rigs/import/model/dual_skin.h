@@ -9,7 +9,7 @@
 
 #include "rigs/import/model/hierarchy.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 struct DualSkin {
   std::optional<Affine> stretch;
@@ -21,4 +21,4 @@ std::map<std::uint32_t, DualSkin> fit_dual_skins(const Model& model, const Hiera
                                                  const std::vector<Track>& tracks,
                                                  std::vector<std::string>& warnings);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -9,7 +9,7 @@
 
 #include "rigs/import/text.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
 [[noreturn]] void reject_cycle(const Model& model, const std::vector<std::string>& names,
@@ -154,4 +154,4 @@ Hierarchy analyze_hierarchy(const Model& model) {
   return hierarchy;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -8,7 +8,7 @@
 
 #include "rigs/import/model/model.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 struct Hierarchy {
   std::vector<std::uint32_t> mesh_nodes;     // those whose mesh is an output
@@ -33,4 +33,4 @@ Hierarchy analyze_hierarchy(const Model& model);
 std::vector<std::string> unique_names(std::vector<std::string> names, std::string_view kind,
                                       std::size_t most_bytes = 200);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

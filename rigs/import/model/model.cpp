@@ -1,6 +1,6 @@
 #include "rigs/import/model/model.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 void set_local(Node& node, const Affine& local) {
   constexpr float kTolerance = 2e-6f;  // a few roundings of a float
@@ -17,4 +17,4 @@ bool same_axes(const Affine& a, const Affine& b, float tolerance) {
   return true;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

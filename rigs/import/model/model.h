@@ -13,7 +13,7 @@
 #include "rigs/import/limits.h"
 #include "rigs/load.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 inline constexpr std::uint32_t kNone = UINT32_MAX;
 
@@ -91,4 +91,4 @@ struct Model {
 // limits or the budget.
 Rig build_rig(Model model, const LoadOptions& options, MemoryBudget& memory);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

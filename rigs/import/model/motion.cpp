@@ -8,7 +8,7 @@
 #include "engine/math/random.h"
 #include "rigs/suggest.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
 bool varies(const Track& track) {
@@ -141,4 +141,4 @@ std::vector<Track> choose_motion(const Model& model, const Hierarchy& hierarchy,
   return tracks;
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -6,7 +6,7 @@
 
 #include "rigs/import/model/hierarchy.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 // In a hierarchy with more nodes than this, seeded motion moves only this many, and a node that
 // nothing moves is one fixed matrix rather than three controls and a transform.
@@ -17,4 +17,4 @@ inline constexpr std::size_t kMostControlledNodes = 100'000;
 std::vector<Track> choose_motion(const Model& model, const Hierarchy& hierarchy,
                                  const LoadOptions& options, MemoryBudget& memory, Rig& rig);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

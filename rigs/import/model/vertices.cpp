@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace rigscale::model {
+namespace rigscale::asset {
 namespace {
 
 // The new vertices [first, end) that are copies of one old vertex.
@@ -94,4 +94,4 @@ ArrangedPrimitive arrange_vertices(const Primitive& primitive, std::uint32_t cou
   return {std::move(arranged), share(std::move(sources))};
 }
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

@@ -5,7 +5,7 @@
 
 #include "rigs/import/model/model.h"
 
-namespace rigscale::model {
+namespace rigscale::asset {
 
 struct ArrangedPrimitive {
   Primitive primitive;
@@ -20,4 +20,4 @@ double scaled_count(std::uint32_t vertices, double resolution);
 // lose a corner are dropped.
 ArrangedPrimitive arrange_vertices(const Primitive& primitive, std::uint32_t count);
 
-}  // namespace rigscale::model
+}  // namespace rigscale::asset

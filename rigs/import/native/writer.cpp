@@ -68,7 +68,7 @@ class NativeWriter::TakeWriter {
     for (NodeId id = 0; id < graph_.node_count(); ++id) {
       names_.push_back(valid_utf8(graph_.node(id).name()));
     }
-    names_ = model::unique_names(std::move(names_), "node", SIZE_MAX);
+    names_ = asset::unique_names(std::move(names_), "node", SIZE_MAX);
     for (std::string& name : names_) name = json_string(name);
   }
 

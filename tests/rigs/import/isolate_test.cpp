@@ -50,18 +50,18 @@ TEST(Isolate, LimitsMemory) {
 }
 
 RC_GTEST_PROP(Conversion, KeepsNodesAndRefusesACutCopy, (const std::vector<std::string>& names)) {
-  model::Conversion conversion;
+  asset::Conversion conversion;
   for (const std::string& name : names) conversion.model.nodes.push_back({.name = name});
-  const std::string bytes = model::write_conversion(conversion);
-  RC_ASSERT(model::write_conversion(model::read_conversion(bytes)) == bytes);
-  RC_ASSERT(model::read_conversion(bytes).model.nodes.size() == names.size());
+  const std::string bytes = asset::write_conversion(conversion);
+  RC_ASSERT(asset::write_conversion(asset::read_conversion(bytes)) == bytes);
+  RC_ASSERT(asset::read_conversion(bytes).model.nodes.size() == names.size());
   const std::size_t size = *rc::gen::inRange<std::size_t>(0, bytes.size());
-  RC_ASSERT_THROWS_AS(model::read_conversion(bytes.substr(0, size)), BadFile);
+  RC_ASSERT_THROWS_AS(asset::read_conversion(bytes.substr(0, size)), BadFile);
 }
 
 TEST(Bake, AddsKeysOnlyWhereTheMotionCurves) {
-  const model::Track track = model::bake(0, model::Channel::weights, {2, 0, 1}, [](double time_s) {
-    return model::Sample{static_cast<float>(time_s < 1 ? time_s : time_s * time_s)};
+  const asset::Track track = asset::bake(0, asset::Channel::weights, {2, 0, 1}, [](double time_s) {
+    return asset::Sample{static_cast<float>(time_s < 1 ? time_s : time_s * time_s)};
   });
   EXPECT_EQ(track.times->at(1), 1);
   for (std::size_t key = 2; key < track.times->size(); ++key) {

@@ -133,7 +133,7 @@ TEST_F(Load, RefusesSizesBeforeAllocating) {
 }
 
 TEST_F(Load, ADeepChainKeepsOnlyTheControlsThatMatter) {
-  constexpr int kDepth = model::kMostControlledNodes + 1;
+  constexpr int kDepth = asset::kMostControlledNodes + 1;
   std::string nodes;
   for (int id = 1; id < kDepth; ++id) {
     nodes += R"({"translation":[1,0,0],"children":[)" + std::to_string(id) + "]},";
