@@ -14,9 +14,9 @@
 namespace rigscale {
 namespace {
 
-// Under TraceDetail::tasks, nodes estimated below this share a span, up to this many of them.
+// Under TraceDetail::tasks, nodes estimated below this share a span, up to this many items.
 constexpr float kLightNs = 500;
-constexpr std::size_t kMostSharers = 256;
+constexpr std::uint32_t kMostSharers = 256;
 // A shorter wait for a lock is only the taking of it.
 constexpr double kShortestWaitUs = 0.5;
 // Less than this is the error of comparing two clocks.
@@ -201,31 +201,67 @@ void run_heavy_traced(const Frame& frame, Pen& pen, const Program::Heavy& heavy)
   pen.end_span(self.node, SpanKind::serial);
 }
 
-// Runs items [begin, end), each a node or a step. nodes_of(first, last) gives the nodes of items
-// [first, last), and run(first, last) runs them.
-template <class NodesOf, class Run>
-void run_items(const Frame& frame, const SafetyLocks& locks, std::uint32_t begin, std::uint32_t end,
-               const NodesOf& nodes_of, const Run& run) {
-  const Program& program = *frame.program;
+// The two forms of a task. An item is a node in one, and a step in the other.
+struct NodeList {
+  const Frame& frame;
+  std::span<const std::uint32_t> list;
+
+  std::span<const std::uint32_t> nodes(std::uint32_t first, std::uint32_t last) const {
+    if (list.size() == 1) return {frame.tap->numbers + list[0], 1};
+    return list.subspan(first, last - first);
+  }
+  const Program::Heavy* heavy(std::uint32_t item) const { return frame.program->heavy(list[item]); }
+  void run(std::uint32_t first, std::uint32_t last) const {
+    for (std::uint32_t item = first; item < last; ++item) run_node(frame, list[item]);
+  }
+};
+
+// An untraced frame never reads a light step's nodes, so to look at them would miss the cache.
+struct StepList {
+  const Frame& frame;
+  const Steps& steps;
+  Steps::Carry& carry;
+
+  std::span<const std::uint32_t> nodes(std::uint32_t first, std::uint32_t last) const {
+    return steps.nodes(first, last);
+  }
+  const Program::Heavy* heavy(std::uint32_t item) const {
+    return steps[item].function == nullptr ? &frame.program->heavies[steps[item].record] : nullptr;
+  }
+  void run(std::uint32_t first, std::uint32_t last) const {
+    steps.run(frame, steps.data() + first, steps.data() + last, carry);
+  }
+};
+
+template <class List>
+void run_items(const List& list, const SafetyLocks& locks, std::uint32_t begin, std::uint32_t end) {
+  const Frame& frame = list.frame;
   const bool share = frame.tap->log->options.detail == TraceDetail::tasks && !locks.any_unsafe();
   const auto is_light = [&](std::uint32_t item) {
-    return program.cost_ns[nodes_of(item, item + 1)[0]] < kLightNs;
+    const Program::Heavy* heavy = list.heavy(item);
+    return heavy == nullptr || frame.program->cost_ns[heavy->node] < kLightNs;
   };
   Pen pen(*frame.tap);
   for (std::uint32_t first = begin, last = 0; first < end; first = last) {
     last = first + 1;
     if (share && last < end && is_light(first)) {
-      while (last < end && nodes_of(first, last).size() < kMostSharers && is_light(last)) ++last;
+      while (last < std::min(end, first + kMostSharers) && is_light(last)) ++last;
     }
-    const std::span<const std::uint32_t> nodes = nodes_of(first, last);
     const auto work = [&] {
-      if (locks.any_unsafe()) pen.end_wait(nodes.first(1));
-      const Program::Heavy* heavy = nodes.size() == 1 ? program.heavy(nodes[0]) : nullptr;
+      const Program::Heavy* heavy = last == first + 1 ? list.heavy(first) : nullptr;
       if (heavy != nullptr) return run_heavy_traced(frame, pen, *heavy);
-      run(first, last);
-      pen.end_span(nodes, SpanKind::serial);
+      list.run(first, last);
+      pen.end_span(list.nodes(first, last), SpanKind::serial);
     };
-    locks.any_unsafe() ? locks.run(program.type_of(nodes[0]), work) : work();
+    if (!locks.any_unsafe()) {
+      work();
+      continue;
+    }
+    const std::span<const std::uint32_t> node = list.nodes(first, last).first(1);
+    locks.run(frame.program->type_of(node[0]), [&] {
+      pen.end_wait(node);
+      work();
+    });
   }
 }
 
@@ -233,24 +269,13 @@ void run_items(const Frame& frame, const SafetyLocks& locks, std::uint32_t begin
 
 void run_traced(const Frame& frame, const SafetyLocks& locks,
                 std::span<const std::uint32_t> nodes) {
-  if (nodes.size() == 1) nodes = {frame.tap->numbers + nodes[0], 1};
-  const auto nodes_of = [&](std::uint32_t first, std::uint32_t last) {
-    return nodes.subspan(first, last - first);
-  };
-  run_items(frame, locks, 0, nodes.size(), nodes_of, [&](std::uint32_t first, std::uint32_t last) {
-    for (const std::uint32_t node : nodes_of(first, last)) run_node(frame, node);
-  });
+  run_items(NodeList{frame, nodes}, locks, 0, nodes.size());
 }
 
 void run_traced(const Frame& frame, const SafetyLocks& locks, const Steps& steps,
                 std::uint32_t begin, std::uint32_t end) {
   Steps::Carry carry;
-  run_items(
-      frame, locks, begin, end,
-      [&](std::uint32_t first, std::uint32_t last) { return steps.nodes(first, last); },
-      [&](std::uint32_t first, std::uint32_t last) {
-        steps.run(frame, steps.data() + first, steps.data() + last, carry);
-      });
+  run_items(StepList{frame, steps, carry}, locks, begin, end);
 }
 
 void keep_plan(TraceTap& tap, const std::shared_ptr<const void>& plan) {

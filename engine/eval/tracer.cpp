@@ -9,8 +9,8 @@
 namespace rigscale {
 namespace {
 
-// A thread asks the kernel for its CPU time at most this often, which costs it under 0.5%.
-constexpr double kStallPeriodUs = 100;
+// A thread asks the kernel for its CPU time at most this often. The answer takes up to 1 us.
+constexpr double kStallPeriodUs = 400;
 
 std::vector<TraceLog::Mark> marks_of(const TraceLog& log) {
   std::vector<TraceLog::Mark> marks;

@@ -10,7 +10,7 @@
 namespace rigscale::bench {
 namespace {
 
-// One scene plays short bursts, traced and untraced by turns. `overhead` is the share that tracing
+// One scene plays each short burst of frames twice, untraced and traced. `overhead` is the share that tracing
 // adds to a frame; `work` is the sum of the traced nodes' times over the threads' untraced time.
 void compare(benchmark::State& state, const std::string& name, SchedulerKind scheduler, int threads,
              TraceDetail detail) {
@@ -30,7 +30,7 @@ void compare(benchmark::State& state, const std::string& name, SchedulerKind sch
     tracer.start_over(kBurst);
     std::vector<double> frames_us;
     for (int played = 0; played < kBurst; ++played) {
-      instance.set_time(static_cast<float>(++frame % 48) / 24);
+      instance.set_time(static_cast<float>((frame + played) % 48) / 24);
       const auto start = std::chrono::steady_clock::now();
       if (traced) tracer.begin_frame();
       scene.evaluate();
@@ -45,6 +45,7 @@ void compare(benchmark::State& state, const std::string& name, SchedulerKind sch
   std::vector<double> overhead, work;
   double spans = 0;
   for ([[maybe_unused]] auto round : state) {
+    frame += kBurst;
     const double plain_us = burst_us(false);
     overhead.push_back(burst_us(true) / plain_us - 1);
     const TracedFrame last = tracer.frame(kBurst - 1);
