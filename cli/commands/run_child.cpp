@@ -16,6 +16,7 @@
 #include "cli/study/axes/axis.h"
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/child/run_probes.h"
+#include "cli/study/child/traced_frames.h"
 
 namespace rigscale::cli {
 namespace {
@@ -120,7 +121,9 @@ RunReport measure(const RunRequest& request, const RunSetup& setup) {
     run.plan_miss_ms = performance.plan_ms() / performance.plan_misses();
   }
   run.peak_rss_mb = peak_rss_mb();
-  run.probes = std::make_shared<const Json>(probes.findings());
+  Json findings = probes.findings();
+  if (request.traced) findings["trace"] = trace_for_losses(request, stage, loop, run);
+  run.probes = std::make_shared<const Json>(std::move(findings));
   return {.run = std::move(run)};
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/hardware.h"
+#include "cli/study/loss_figures.h"
 
 namespace rigscale::cli {
 namespace {
@@ -86,7 +87,10 @@ double run_seconds(const Study& study, const Point& point) {
   const double timed_s = study.spec.frames
                              ? *study.spec.frames * period_s
                              : std::max(measuring_seconds(study, point), kLeastFrames * period_s);
-  return kProcessSeconds + rig.setup_s + kChecksumFrames * frame_s +
+  const auto timed_frames = static_cast<int>(std::min(timed_s / std::max(period_s, 1e-9), 1e6));
+  const double traced_s =
+      needs_tracing(study, point) ? (frames_to_trace(timed_frames) + 2) * period_s : 0;
+  return kProcessSeconds + rig.setup_s + kChecksumFrames * frame_s + traced_s +
          std::max(kWarmUpSeconds, kWarmUpFrames * period_s) + timed_s;
 }
 

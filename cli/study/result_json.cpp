@@ -9,6 +9,7 @@
 #include "cli/io/build_info.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/hardware_figures.h"
+#include "cli/study/loss_figures.h"
 #include "cli/study/machine.h"
 #include "engine/graph/hasher.h"
 #include "probes/system/text.h"
@@ -158,6 +159,7 @@ void add_scaling(const Point& base, const Point& point, Json& json) {
   json["speedup_ci95"] = interval_json(speedup);
   json["efficiency"] = efficiency.value;
   json["efficiency_ci95"] = interval_json(efficiency);
+  add_losses(base, point, efficiency.value, json);
   const std::optional<double> base_ghz = clock_ghz(base), own_ghz = clock_ghz(point);
   if (!base_ghz || !own_ghz) return;
   json["speedup_clock_corrected"] = speedup.value * *base_ghz / *own_ghz;
@@ -179,7 +181,8 @@ Json point_json(const Study& study, const Point& point) {
   static const std::vector<std::string> figures = probes::words(
       "observed frame_ms fps speedup speedup_ci95 efficiency efficiency_ci95 "
       "speedup_clock_corrected efficiency_clock_corrected nodes_evaluated nodes_excess checksum "
-      "peak_rss_mb load_ms compile_ms plan_miss_ms clock_ghz bandwidth counters losses");
+      "peak_rss_mb load_ms compile_ms plan_miss_ms clock_ghz bandwidth counters losses "
+      "loss_evidence");
   for (const std::string& figure : figures) json[figure] = nullptr;
   if (point.status == Status::kMeasured && point.summary) add_figures(point, *point.summary, json);
   if (const Point* base = measured_baseline(study, point)) add_scaling(*base, point, json);

@@ -12,6 +12,7 @@
 #include "cli/study/hardware.h"
 #include "cli/study/hardware_figures.h"
 #include "cli/study/interrupt.h"
+#include "cli/study/loss_figures.h"
 #include "cli/study/preflight.h"
 #include "cli/study/progress.h"
 
@@ -19,16 +20,18 @@ namespace rigscale::cli {
 namespace {
 
 RunRequest request_for(const Study& study, const Point& point, const Hardware& hardware) {
-  return {.content = study.spec.contents[point.rig],
-          .settings = point.settings,
-          .cpus = point.cpus,
-          .pinned = point.pinned,
-          .repeat = static_cast<int>(point.runs.size()),
-          .events = study.spec.events,
-          .counters = hardware.counter_plan(point),
-          .frames = study.spec.frames.value_or(0),
-          .seconds = measuring_seconds(study, point),
-          .most_samples = most_samples(study)};
+  RunRequest request{.content = study.spec.contents[point.rig],
+                     .settings = point.settings,
+                     .cpus = point.cpus,
+                     .pinned = point.pinned,
+                     .repeat = static_cast<int>(point.runs.size()),
+                     .events = study.spec.events,
+                     .counters = hardware.counter_plan(point),
+                     .frames = study.spec.frames.value_or(0),
+                     .seconds = measuring_seconds(study, point),
+                     .most_samples = most_samples(study)};
+  ask_for_tracing(study, point, request);
+  return request;
 }
 
 // The child gives a sign of life after loading and between frames.

@@ -21,6 +21,15 @@ std::vector<TraceLog::Mark> marks_of(const TraceLog& log) {
   return marks;
 }
 
+TracedFrame without_spans(const TraceLog& log, const TraceLog::FrameMarks& marks) {
+  std::uint64_t readings = 0;
+  for (std::size_t thread = 0; thread < log.lanes.size(); ++thread) {
+    readings = std::max(readings, marks.after[thread].readings - marks.before[thread].readings);
+  }
+  return {static_cast<double>(marks.end - marks.begin) * log.clock.tick_us(),
+          static_cast<double>(readings) * log.clock.ticks_cost_us()};
+}
+
 std::size_t most_blocks(const TraceLog& log) {
   return log.options.most_spans / TraceLog::kBlockRecords + log.lanes.size();
 }
@@ -92,9 +101,9 @@ int Tracer::start_over(int frames) {
 
 std::size_t Tracer::frames() const { return log_->frames.size(); }
 
-double Tracer::wall_us(std::size_t frame) const {
-  const TraceLog::FrameMarks& marks = log_->frames.at(frame);
-  return static_cast<double>(marks.end - marks.begin) * log_->clock.tick_us();
+double Tracer::untraced_us(std::size_t frame) const {
+  const TracedFrame times = without_spans(*log_, log_->frames.at(frame));
+  return times.wall_us - times.clock_us;
 }
 
 bool Tracer::complete(std::size_t frame) const {
@@ -106,7 +115,7 @@ bool Tracer::complete(std::size_t frame) const {
 TracedFrame Tracer::frame(std::size_t index) const {
   const TraceLog::FrameMarks& marks = log_->frames.at(index);
   const TraceClock& clock = log_->clock;
-  TracedFrame frame{.wall_us = wall_us(index)};
+  TracedFrame frame = without_spans(*log_, marks);
   // The clocks of two CPUs may differ by a few ticks.
   const auto since_start_us = [&](std::uint64_t ticks) {
     return static_cast<double>(std::clamp(ticks, marks.begin, marks.end) - marks.begin) *
@@ -114,8 +123,6 @@ TracedFrame Tracer::frame(std::size_t index) const {
   };
   for (std::size_t thread = 0; thread < log_->lanes.size(); ++thread) {
     const TraceLog::Mark &before = marks.before[thread], &after = marks.after[thread];
-    const auto readings = static_cast<double>(after.readings - before.readings);
-    frame.clock_us = std::max(frame.clock_us, readings * clock.ticks_cost_us());
     double free_us = 0;
     for (std::size_t place = before.records; place < after.records; ++place) {
       const TraceLog::Record& record =

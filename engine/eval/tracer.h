@@ -80,7 +80,8 @@ class Tracer {
   int start_over(int frames);
 
   std::size_t frames() const;
-  double wall_us(std::size_t frame) const;
+  // Its time less the cost of the clock.
+  double untraced_us(std::size_t frame) const;
   // Whether all spans were kept.
   bool complete(std::size_t frame) const;
   TracedFrame frame(std::size_t index) const;

@@ -21,16 +21,19 @@ std::optional<double> last_cpu(const std::string& stat) {
   return from_third.size() > 39 - 3 ? to_number(from_third[39 - 3]) : std::nullopt;
 }
 
+double cpu_seconds_of(pid_t thread) {
+  // The kernel's encoding, as pthread_getcpuclockid makes it: per thread, scheduler time.
+  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6);
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return time.tv_sec + time.tv_nsec / 1e9;
+}
+
 // getrusage counts a thread that is running elsewhere only up to its last timer tick, some
 // milliseconds ago. Reading that thread's CPU clock brings its total up to date.
 template <typename Threads>
 rusage exact_usage(const Threads& threads) {
-  for (const auto& [thread, state] : threads) {
-    // The kernel's encoding, as pthread_getcpuclockid makes it: per thread, scheduler time.
-    const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6);
-    timespec unused{};
-    ::clock_gettime(clock, &unused);
-  }
+  for (const auto& [thread, state] : threads) cpu_seconds_of(thread);
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);
   return usage;
@@ -51,6 +54,12 @@ std::vector<pid_t> threads_of_this_process() {
     threads.push_back(std::stoi(name));
   }
   return threads;
+}
+
+double cpu_seconds(const std::vector<pid_t>& threads) {
+  double total_s = 0;
+  for (const pid_t thread : threads) total_s += cpu_seconds_of(thread);
+  return total_s;
 }
 
 OsCounters::OsCounters(std::vector<CpuId> cpus)

@@ -18,6 +18,9 @@ namespace rigscale::probes {
 
 std::vector<pid_t> threads_of_this_process();
 
+// How long these threads of this process have been on a CPU, up to this moment.
+double cpu_seconds(const std::vector<pid_t>& threads);
+
 struct OsUsage {
   std::vector<Reading> readings;  // summed over all threads
   double user_s = 0;

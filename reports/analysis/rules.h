@@ -7,6 +7,7 @@ namespace rigscale::reports {
 
 void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+void add_losses(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_variant(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& findings);
@@ -19,6 +20,10 @@ constexpr double kGoodEfficiency = 0.8;
 // chosen without looking at times, since the best of many noisy differences is rarely real.
 std::vector<Series> comparable_series(const Study& study, std::size_t rig, const std::string& axis,
                                       std::size_t fewest);
+
+// The same along threads, with settings that hold threads back by design last: those say little
+// about how the rig scales.
+std::vector<Series> scaling_series_of(const Study& study, std::size_t rig);
 
 // "hero" or "hero (simd=scalar)".
 std::string subject(const Study& study, const Series& series);

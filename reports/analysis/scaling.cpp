@@ -139,16 +139,19 @@ void add_clock(const std::string& who, const Point& fewest, const Point& most,
 
 }  // namespace
 
-void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+std::vector<Series> scaling_series_of(const Study& study, std::size_t rig) {
   std::vector<Series> all = comparable_series(study, rig, "threads", 2);
-  if (all.empty()) return;
-
-  // Settings that hold threads back by design say little about how the rig scales.
   std::stable_partition(all.begin(), all.end(), [](const Series& series) {
     const Point& point = *series.points.front();
     const std::string scheduler = setting(point, "scheduler");
     return scheduler != "serial" && scheduler != "pull" && setting(point, "threading") != "none";
   });
+  return all;
+}
+
+void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  const std::vector<Series> all = scaling_series_of(study, rig);
+  if (all.empty()) return;
   const std::vector<const Point*>& points = all.front().points;
   const std::string who = subject(study, all.front());
   findings.push_back(overall_gain(who, *points.front(), *points.back()));

@@ -16,6 +16,9 @@ std::string title(const Result& result);
 // Every point: frame time, speed-up and efficiency.
 Table points_table(const Study& study);
 
+// Points with more than one thread and a baseline: the share that each cause loses.
+Table losses_table(const Study& study);
+
 // Measured points: load, compile and plan-miss times, memory and nodes.
 Table costs_table(const Study& study);
 

@@ -37,6 +37,11 @@ void add_figures(const Point& point, Row& row) {
   row.estimate("efficiency", point.efficiency);
   row.estimate("speedup_clock_corrected", point.speedup_clock_corrected);
   row.estimate("efficiency_clock_corrected", point.efficiency_clock_corrected);
+  for (std::size_t cause = 0; cause < kLossNames.size(); ++cause) {
+    row.number(std::string("loss_") + kLossNames[cause],
+               point.losses ? std::optional(point.losses->shares[cause]) : std::nullopt);
+  }
+  row.text("waited_on", point.losses ? point.losses->waited_on : "");
   row.number("clock_ghz", point.clock_ghz.value);
   row.text("clock_source", point.clock_ghz.source);
   row.number("bandwidth_gb_s", point.bandwidth_gb_s.value);

@@ -53,6 +53,7 @@ std::string result_markdown(const Result& result) {
   if (!result.labels.empty()) text += "\n" + pair_bullets(result.labels);
   return text + section("Findings", findings) + section("Warnings", bullets(all_warnings(result))) +
          section("Points", markdown_table(points_table(study))) +
+         section("Losses, as shares of the ideal speed", markdown_table(losses_table(study))) +
          section("Not measured", pair_bullets(unmeasured_points(study))) +
          section("How settings were met", pair_bullets(setting_notes(study))) +
          section("Start-up and memory", markdown_table(costs_table(study))) +

@@ -3,6 +3,7 @@
 #include <functional>
 #include <set>
 
+#include "reports/analysis/losses.h"
 #include "reports/formats/content.h"
 #include "reports/text/figures.h"
 #include "reports/text/work.h"
@@ -34,10 +35,11 @@ void add_unless_empty(Table& table, Column column) {
 class PointTable {
  public:
   using CellOf = std::function<std::string(const Point&)>;
-  enum class Rows { kAll, kMeasured };
+  enum class Rows { kAll, kMeasured, kWithLosses };
 
   PointTable(const Study& study, Rows rows) {
     for (const Point& point : study.result().points) {
+      if (rows == Rows::kWithLosses && !has_losses(point)) continue;
       if (rows == Rows::kAll || point.frame_ms) points_.push_back(&point);
     }
     text("rig", [&](const Point& point) { return study.result().rigs[point.rig].short_name; });
@@ -93,6 +95,16 @@ Table points_table(const Study& study) {
     return p.threads > 1 ? value_cell(p.efficiency_clock_corrected, percent) : "";
   });
   table.text("status", [](const Point& p) { return p.frame_ms ? "" : status_name(p.status); });
+  return table.finish();
+}
+
+Table losses_table(const Study& study) {
+  PointTable table(study, PointTable::Rows::kWithLosses);
+  for (std::size_t cause = 0; cause < kLossNames.size(); ++cause) {
+    table.number(kLossNames[cause], [&](const Point& p) {
+      return p.losses ? loss_text(p.losses->shares[cause]) : "";
+    });
+  }
   return table.finish();
 }
 

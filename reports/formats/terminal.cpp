@@ -31,6 +31,10 @@ std::string render_table(const Result& result, bool colour) {
     text.replace(0, end, styled(text.substr(0, end), "1", colour));
   }
 
+  if (const std::string losses = terminal_table(losses_table(study)); !losses.empty()) {
+    text += "\n" + styled("Losses, as shares of the ideal speed:", "1", colour) + "\n" + losses;
+  }
+
   std::string remarks;
   for (const auto& list : {unmeasured_points(study), setting_notes(study)}) {
     for (const Remark& remark : list) {

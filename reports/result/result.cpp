@@ -136,6 +136,23 @@ Status parse_status(const Field& field) {
   field.reject("measured, planned, skipped or failed");
 }
 
+Losses parse_losses(const Field& shares, const Field& evidence) {
+  Losses losses{.replay_ms = positive(evidence["replay_ms"]),
+                .floor_ms = positive(evidence["floor_ms"]),
+                .gaps = evidence["gaps"].texts()};
+  for (std::size_t cause = 0; cause < kLossNames.size(); ++cause) {
+    const Field share = shares[kLossNames[cause]];
+    const bool is_rest = cause + 1 == kLossNames.size();
+    losses.shares[cause] = (is_rest ? share.number() : non_negative(share)).value_or(0);
+  }
+  if (const std::vector<Field> waits = evidence["waited_on"].items(); !waits.empty()) {
+    losses.waited_on_part = waits[0]["part"].present();
+    losses.waited_on = waits[0][losses.waited_on_part ? "part" : "node"].text();
+    losses.waited_on_share = non_negative(waits[0]["share"]).value_or(0);
+  }
+  return losses;
+}
+
 void parse_figures(const Field& field, Point& point) {
   const Field frame = field["frame_ms"];
   point.frame_ms = Estimate{required_positive(frame["median"]), parse_interval(frame["ci95"])};
@@ -151,6 +168,8 @@ void parse_figures(const Field& field, Point& point) {
   point.nodes_evaluated = non_negative(field["nodes_evaluated"]);
   point.nodes_excess = non_negative(field["nodes_excess"]);
   point.peak_rss_mb = non_negative(field["peak_rss_mb"]);
+  if (field["losses"].present())
+    point.losses = parse_losses(field["losses"], field["loss_evidence"]);
   point.clock_ghz = parse_reading(field["clock_ghz"]);
 
   const Field bandwidth = field["bandwidth"];

@@ -2,6 +2,7 @@
 // optional. Text is as the user wrote it; each format escapes it.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
@@ -26,6 +27,20 @@ struct Reading {
 
 enum class Status { kMeasured, kPlanned, kSkipped, kFailed };
 
+inline constexpr std::array<const char*, 7> kLossNames{
+    "dependencies", "scheduling", "memory", "clock", "smt", "interference", "unexplained"};
+
+struct Losses {
+  std::array<double, kLossNames.size()> shares{};  // of the ideal speed
+  // The node, or the body part's light nodes, with the largest share of the waiting.
+  std::string waited_on;
+  bool waited_on_part = false;
+  double waited_on_share = 0;
+  // The frame under a perfect scheduler, on the point's threads and on any number.
+  std::optional<double> replay_ms, floor_ms;
+  std::vector<std::string> gaps;  // sentences on evidence that was missing
+};
+
 struct Point {
   std::size_t rig = 0;  // index into Result::rigs
   std::string workload;
@@ -48,6 +63,7 @@ struct Point {
   std::optional<Estimate> speedup_clock_corrected, efficiency_clock_corrected;
   std::optional<double> load_ms, compile_ms, plan_miss_ms;
   std::optional<double> nodes_evaluated, nodes_excess, peak_rss_mb;
+  std::optional<Losses> losses;
   Reading clock_ghz;
   Reading bandwidth_gb_s;
   Reading ceiling_gb_s;                     // the machine's, at this point's thread count

@@ -10,8 +10,9 @@
 namespace rigscale::bench {
 namespace {
 
-// One scene plays each short burst of frames twice, untraced and traced. `overhead` is the share that tracing
-// adds to a frame; `work` is the sum of the traced nodes' times over the threads' untraced time.
+// One scene plays each short burst of frames twice, untraced and traced. `overhead` is the share
+// that tracing adds to a frame; `work` is the sum of the traced nodes' times over the threads'
+// untraced time.
 void compare(benchmark::State& state, const std::string& name, SchedulerKind scheduler, int threads,
              TraceDetail detail) {
   constexpr int kBurst = 3;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "cli/commands/replay.h"
+#include "cli/commands/rig_options.h"
 #include "cli/io/stopwatch.h"
 #include "engine/graph/hasher.h"
 #include "engine/graph/summary.h"
@@ -18,15 +19,17 @@ namespace {
 
 constexpr double kMegabyte = 1024 * 1024;
 
-Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Content& content) {
-  Role role{std::move(program), rig.start_s, rig.end_s};
-  role.drag_control = role.program->find_control(rig.drag_control);
-  for (std::size_t output = 0; output < role.program->outputs.size(); ++output) {
-    if (probes::contains(content.hidden, role.program->outputs[output].name)) {
-      role.hidden_outputs.push_back(output);
-    }
+Labels labels_of(const Graph& graph, const Program& program, const std::string& prefix) {
+  Labels labels;
+  std::map<std::string_view, std::uint32_t> known;
+  for (std::uint32_t place = 0; place < program.nodes.size(); ++place) {
+    const NodeView node = graph.node(program.graph_node[place]);
+    const std::string_view text = program.heavy(place) != nullptr ? node.name() : node.part();
+    const auto [entry, added] = known.try_emplace(text, labels.texts.size());
+    if (added) labels.texts.push_back(prefix + std::string(text));
+    labels.of_node.push_back(entry->second);
   }
-  return role;
+  return labels;
 }
 
 // One whole rig keeps its graph's hash, which is the one that `inspect` shows.
@@ -87,6 +90,17 @@ void check_memory(const Cast& cast, const RunRequest& request) {
 
 }  // namespace
 
+Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Content& content) {
+  Role role{std::move(program), rig.start_s, rig.end_s};
+  role.drag_control = role.program->find_control(rig.drag_control);
+  for (std::size_t output = 0; output < role.program->outputs.size(); ++output) {
+    if (probes::contains(content.hidden, role.program->outputs[output].name)) {
+      role.hidden_outputs.push_back(output);
+    }
+  }
+  return role;
+}
+
 Cast load_cast(const RunRequest& request, const RunSetup& setup) {
   LoadOptions options;
   options.animation = request.content.animation;
@@ -106,6 +120,10 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
     cast.roles.push_back(make_role(rig, compile(rig.graph, setup.compile), request.content));
   }
   cast.compile_ms = compiling.ms();
+  for (std::size_t rig = 0; request.traced && rig < loaded.rigs.size(); ++rig) {
+    Role& role = cast.roles[rig];
+    role.labels = labels_of(loaded.rigs[rig].graph, *role.program, name_prefix(loaded, rig));
+  }
 
   cast.description.workload = workload_of(loaded.rigs, cast.roles);
   if (request.describe_characters > 0) {

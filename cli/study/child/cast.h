@@ -10,12 +10,21 @@
 
 namespace rigscale::cli {
 
+// What a sweep calls a node that others wait on: a heavy one by its name, a light one by its part.
+struct Labels {
+  std::vector<std::string> texts;
+  std::vector<std::uint32_t> of_node;  // by place in the Program
+};
+
 struct Role {
   std::shared_ptr<const Program> program;  // shared by all its characters
   float start_s = 0, end_s = 0;
   std::optional<std::size_t> drag_control;
   std::vector<std::size_t> hidden_outputs;
+  Labels labels;  // only if the run is traced
 };
+
+Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Content& content);
 
 struct Cast {
   std::vector<Role> roles;

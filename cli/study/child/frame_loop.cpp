@@ -27,12 +27,24 @@ double FrameLoop::warm_up() {
   return std::max(warming.seconds() / (frames + 1), std::chrono::duration<double>(period_).count());
 }
 
+void FrameLoop::wait_for_turn() {
+  if (period_.count() == 0) return;
+  // After a late frame the next one starts at once, but lost time is not made up in a burst.
+  due_ = std::max(due_ + period_, Clock::now());
+  std::this_thread::sleep_until(due_);
+}
+
+void FrameLoop::untimed_frame(const std::function<void()>& before,
+                              const std::function<void()>& after) {
+  wait_for_turn();
+  before();
+  stats_ = performance_.play(frame_++);
+  after();
+  between_frames_();
+}
+
 double FrameLoop::next_frame() {
-  if (period_.count() > 0) {
-    // After a late frame the next one starts at once, but lost time is not made up in a burst.
-    due_ = std::max(due_ + period_, Clock::now());
-    std::this_thread::sleep_until(due_);
-  }
+  wait_for_turn();
   const Clock::time_point start = Clock::now();
   stats_ = performance_.play(frame_++);
   const Clock::duration taken = std::max(Clock::now() - start, Clock::duration(1));

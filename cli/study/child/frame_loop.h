@@ -1,6 +1,7 @@
 // Warms up and times frames. Every point goes through the same steps, whatever its settings.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,9 @@ inline constexpr int kLeastFrames = 8;
 inline constexpr int kWarmUpFrames = 3;
 inline constexpr double kWarmUpSeconds = 0.04;
 
+// How many frames a run traces after timing `timed`.
+constexpr int frames_to_trace(int timed) { return std::clamp(timed / 4, std::min(timed, 6), 100); }
+
 class FrameLoop {
  public:
   // `between_frames` is called outside the timed part, and must not allocate.
@@ -28,10 +32,15 @@ class FrameLoop {
   // Waits for the next frame's turn, plays it, and returns its time in ms, which is above zero.
   double next_frame();
 
+  // The same for a frame that the caller watches: the two are called right around it.
+  void untimed_frame(const std::function<void()>& before, const std::function<void()>& after);
+
   const FrameStats& last_stats() const { return stats_; }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void wait_for_turn();
 
   Performance& performance_;
   std::function<void()> between_frames_;

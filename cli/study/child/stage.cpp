@@ -49,6 +49,13 @@ int Stage::threads_seen() const {
   return threads;
 }
 
+std::vector<int> Stage::team_threads() const {
+  std::vector<int> threads;
+  threads.reserve(teams_.size());
+  for (const auto& team : teams_) threads.push_back(team->pool->threads());
+  return threads;
+}
+
 void Stage::populate(const Cast& cast, int copies, const std::function<Cast()>& load_again) {
   characters_.resize(cast.roles.size() * copies);
   int first = 0;
@@ -61,7 +68,8 @@ void Stage::populate(const Cast& cast, int copies, const std::function<Cast()>& 
         for (int copy = first; copy < end; ++copy) {
           Instance& instance = team->scene->add(role.program);
           for (std::size_t output : role.hidden_outputs) instance.set_visible(output, false);
-          characters_[index * copies + copy] = {&role, &instance, copy};
+          characters_[index * copies + copy] = {&role, &instance, copy,
+                                                static_cast<std::size_t>(&team - teams_.data())};
         }
       }
     });

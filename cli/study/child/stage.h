@@ -18,6 +18,7 @@ struct Character {
   const Role* role;
   Instance* instance;
   int copy;  // among the characters of its role
+  std::size_t team = 0;
 };
 
 class Stage {
@@ -27,6 +28,7 @@ class Stage {
   ~Stage();
 
   int threads_seen() const;
+  std::vector<int> team_threads() const;
 
   // Adds `copies` characters of each role. The cast must outlive the stage's use. Each team but the
   // first calls `load_again` for a cast of its own.

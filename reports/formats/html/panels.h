@@ -10,6 +10,8 @@ namespace rigscale::reports {
 // Speed-up and efficiency, with their clock-corrected forms beside them.
 std::string scaling_panel(const Study& study);
 
+std::string losses_panel(const Study& study);
+
 std::string distribution_panel(const Study& study);
 
 // One panel for each swept axis that scaling_panel does not cover.

@@ -1,0 +1,28 @@
+// Gives the time of traced spans to their nodes.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "engine/eval/tracer.h"
+
+namespace rigscale {
+
+// One character's nodes by their place in the Program, as means over some frames.
+struct NodeTimes {
+  std::vector<double> serial_us, split_us;  // in serial spans, and in ranges
+  std::vector<double> waited_us;            // others' idle time during the serial spans
+  std::vector<std::uint32_t> ran;           // in rising order
+
+  double us(std::uint32_t node) const { return serial_us[node] + split_us[node]; }
+};
+
+// Calls `visit` for each character that ran any node. `programs` has each character's. Nodes that
+// share a span divide it by their estimates, which within a batch are equal. `stalls_as_work` is
+// the share of the time off a CPU that counts as the nodes' own.
+void visit_node_times(std::span<const TracedFrame> frames, std::span<const Program* const> programs,
+                      int threads, double stalls_as_work,
+                      const std::function<void(std::uint32_t character, const NodeTimes&)>& visit);
+
+}  // namespace rigscale

@@ -1,0 +1,136 @@
+#include "reports/analysis/losses.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/analysis/comparison.h"
+#include "reports/analysis/rules.h"
+#include "reports/text/escape.h"
+
+namespace rigscale::reports {
+namespace {
+
+// As kLossNames.
+enum Cause : std::uint8_t {
+  kDependencies,
+  kScheduling,
+  kMemory,
+  kClock,
+  kSmt,
+  kInterference,
+  kUnexplained
+};
+
+// A smaller loss is within what traced frames can resolve.
+constexpr double kNotableLoss = 0.03, kListedLoss = 0.005;
+// More cores are said not to help if no number of them could make the replay this much faster.
+constexpr double kHopelessGain = 1.1;
+
+std::string dependency_clause(const Losses& losses) {
+  constexpr std::size_t kNameColumns = 60;
+  const std::string name = elide(losses.waited_on, kNameColumns);
+  const std::string who = !losses.waited_on_part ? name
+                          : name.empty()         ? "the motion nodes"
+                                                 : "the motion nodes of " + name;
+  // No one node of a long chain is to blame.
+  std::string clause = losses.waited_on_share >= 0.5   ? "waiting on " + who
+                       : losses.waited_on_share >= 0.1 ? "waiting on inputs, most of all on " + who
+                                                       : "waiting on a long chain of nodes";
+  if (!losses.replay_ms || !losses.floor_ms) return clause;
+  const double most = *losses.replay_ms / *losses.floor_ms;
+  return clause + (most < kHopelessGain
+                       ? "; more cores will not help"
+                       : "; no number of cores can be over " + times(most) + " as fast");
+}
+
+std::string scheduling_clause(const Point& point) {
+  const std::string scheduler = setting(point, "scheduler");
+  const std::string threading = setting(point, "threading");
+  if (!threading.empty() && threading != "both") {
+    return "to scheduling; threading=" + threading + " leaves threads unused";
+  }
+  if (scheduler == "serial" || scheduler == "pull") {
+    return "to scheduling; scheduler=" + scheduler + " runs one node at a time";
+  }
+  if (!scheduler.empty() && scheduler != "compiled") {
+    return "to scheduling; scheduler=compiled makes fewer and larger tasks";
+  }
+  const std::string pace = setting(point, "pace");
+  return !pace.empty() && pace != "0" ? "to scheduling; threads fall asleep between paced frames"
+                                      : "to scheduling; the pieces of work are too small to share";
+}
+
+std::string clause(const Point& point, const Losses& losses, std::size_t cause) {
+  switch (cause) {
+    case kDependencies:
+      return dependency_clause(losses);
+    case kScheduling:
+      return scheduling_clause(point);
+    case kMemory:
+      return "to memory; the nodes that move data run slower side by side";
+    case kClock:
+      return "to a lower clock; the processor slows as more cores work";
+    case kSmt:
+      return "to threads that share a core; a hardware thread is not a core";
+    case kInterference:
+      return "waiting for a CPU; other work, or more threads than CPUs, is in the way";
+    default:
+      return "to no cause that the evidence shows";
+  }
+}
+
+std::string all_losses(const Losses& losses) {
+  std::vector<std::size_t> order;
+  for (std::size_t cause = 0; cause < kLossNames.size(); ++cause) {
+    if (std::abs(losses.shares[cause]) >= kListedLoss) order.push_back(cause);
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](auto cause) { return losses.shares[cause]; });
+  std::vector<std::string> items;
+  items.reserve(order.size());
+  for (const auto cause : order) {
+    items.push_back(fmt::format("{} {}", kLossNames[cause], loss_text(losses.shares[cause])));
+  }
+  return items.empty() ? "" : "Shares of the ideal speed: " + joined(items, ", ") + ".";
+}
+
+}  // namespace
+
+std::string loss_text(double share) {
+  const double tenths = std::round(1000 * share);
+  return tenths == 0 ? "0%" : fmt::format("{:.{}f}%", tenths / 10, std::abs(tenths) < 100 ? 1 : 0);
+}
+
+Finding loss_finding(const Point& point, const std::string& who) {
+  const Losses losses = point.losses.value_or(Losses{});
+  const auto cause =
+      static_cast<std::size_t>(std::ranges::max_element(losses.shares) - losses.shares.begin());
+  const double share = losses.shares[cause];
+  const std::string start =
+      fmt::format("{} {} threads", who.empty() ? "At" : who + ": at", point.threads);
+  Finding finding{.evidence = all_losses(losses)};
+  finding.headline =
+      share < kNotableLoss
+          ? fmt::format("{} no cause loses as much as {}.", start,
+                        fmt::format("{:.0f}%", 100 * kNotableLoss))
+          : fmt::format("{} {} is lost {}.", start, loss_text(share), clause(point, losses, cause));
+  if (share > 1 - kGoodEfficiency) finding.tone = Tone::kCaution;
+  if (point.efficiency && point.efficiency->ci95) {
+    const Interval& range = *point.efficiency->ci95;
+    if (share >= kNotableLoss && share < (range.high - range.low) / 2) {
+      finding.evidence += " The largest is within the noise of the efficiency, which is " +
+                          interval_text(range, percent) + ".";
+    }
+  }
+  for (const std::string& gap : losses.gaps) finding.evidence += " " + gap;
+  return finding;
+}
+
+void add_losses(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  const std::vector<Series> all = scaling_series_of(study, rig);
+  if (all.empty() || !has_losses(*all.front().points.back())) return;
+  findings.push_back(loss_finding(*all.front().points.back(), subject(study, all.front())));
+}
+
+}  // namespace rigscale::reports
