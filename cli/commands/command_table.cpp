@@ -11,6 +11,7 @@
   COMMAND(eval) \
   COMMAND(convert) \
   COMMAND(check) \
+  COMMAND(profile) \
   COMMAND(machine) \
   COMMAND(restore) \
   COMMAND(setup) \

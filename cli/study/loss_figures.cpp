@@ -51,7 +51,7 @@ LossEvidence mean_of(const std::vector<LossEvidence>& runs) {
   return mean;
 }
 
-std::optional<Observation> observe(const Point& point, double frame_us) {
+std::optional<LossObservation> observe(const Point& point, double frame_us) {
   const std::vector<LossEvidence> runs = typical_runs(point, frame_us);
   if (runs.empty()) return std::nullopt;
   Json figures;
@@ -61,12 +61,12 @@ std::optional<Observation> observe(const Point& point, double frame_us) {
     return value.is_number() ? std::optional(factor * value.get<double>()) : std::nullopt;
   };
   Json& counters = figures["counters"];
-  return Observation{.traced = mean_of(runs),
-                     .frame_us = frame_us,
-                     .clock_ghz = value_of(figures["clock_ghz"]),
-                     .steal_us = value_of(counters["steal_time"], 1000),
-                     .cache_misses = value_of(counters["cache_misses"]),
-                     .traffic_bytes = value_of(counters["memory_traffic"])};
+  return LossObservation{.traced = mean_of(runs),
+                         .frame_us = frame_us,
+                         .clock_ghz = value_of(figures["clock_ghz"]),
+                         .steal_us = value_of(counters["steal_time"], 1000),
+                         .cache_misses = value_of(counters["cache_misses"]),
+                         .traffic_bytes = value_of(counters["memory_traffic"])};
 }
 
 double cache_bytes_of(const Point& point) {
@@ -90,7 +90,7 @@ Json losses_json(const Losses& losses) {
           {"unexplained", losses.unexplained}};
 }
 
-Json summary_json(const Point& point, const Comparison& comparison) {
+Json summary_json(const Point& point, const LossComparison& comparison) {
   const LossEvidence many = scaled_to_timed(comparison.many);
   const double work_us = many.account.work_us();
   const double alone_us = scaled_to_timed(comparison.one).account.work_us();
@@ -143,14 +143,14 @@ void add_losses(const Point& base, const Point& point, double efficiency, Json& 
   if (&point == &base || !point.summary) return;
   // Speed-up is a ratio within rounds, so the baseline's time is taken from it.
   const double frame_us = 1000 * point.summary->median.value;
-  const std::optional<Observation> one = observe(base, efficiency * point.threads() * frame_us);
-  const std::optional<Observation> many = observe(point, frame_us);
+  const std::optional<LossObservation> one = observe(base, efficiency * point.threads() * frame_us);
+  const std::optional<LossObservation> many = observe(point, frame_us);
   if (!one || !many) {
     json["loss_evidence"] = {{"traced_frames", 0},
                              {"gaps", Json::array({why_untraced(many ? base : point)})}};
     return;
   }
-  Comparison comparison{*one, *many, point.threads(), std::nullopt, cache_bytes_of(point)};
+  LossComparison comparison{*one, *many, point.threads(), std::nullopt, cache_bytes_of(point)};
   if (point.ceiling) comparison.ceiling_gb_s = point.ceiling->traffic_ceiling_gb_s();
   json["losses"] = losses_json(split_losses(comparison));
   json["loss_evidence"] = summary_json(point, comparison);

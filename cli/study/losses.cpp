@@ -56,13 +56,13 @@ void add_idle_time(const LossEvidence& one, const LossEvidence& many, int thread
 }
 
 // Time inside nodes. The causes with the most exact evidence claim first.
-void add_extra_work(const Comparison& comparison, const Account& one, const Account& many,
+void add_extra_work(const LossComparison& comparison, const Account& one, const Account& many,
                     Losses& us) {
   ExtraWork extra(one, many);
   const auto share_of = [&](std::size_t index) {
     return many.work_us() > 0 ? many.classes[index].us / many.work_us() : 0;
   };
-  const Observation &alone = comparison.one, &together = comparison.many;
+  const LossObservation &alone = comparison.one, &together = comparison.many;
 
   const double slower =
       alone.clock_ghz && together.clock_ghz ? *alone.clock_ghz / *together.clock_ghz - 1 : 0;
@@ -99,7 +99,7 @@ void add_extra_work(const Comparison& comparison, const Account& one, const Acco
 
 }  // namespace
 
-LossEvidence scaled_to_timed(const Observation& observation) {
+LossEvidence scaled_to_timed(const LossObservation& observation) {
   LossEvidence scaled = observation.traced;
   Account& account = scaled.account;
   const double factor = std::min(observation.frame_us / account.frame_us, kMostStretch);
@@ -111,7 +111,7 @@ LossEvidence scaled_to_timed(const Observation& observation) {
   return scaled;
 }
 
-Losses split_losses(const Comparison& comparison) {
+Losses split_losses(const LossComparison& comparison) {
   const LossEvidence one = scaled_to_timed(comparison.one), many = scaled_to_timed(comparison.many);
   Losses losses;
   add_idle_time(one, many, comparison.threads, losses);

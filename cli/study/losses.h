@@ -9,14 +9,14 @@
 namespace rigscale::cli {
 
 // What is known of one point, per frame.
-struct Observation {
+struct LossObservation {
   LossEvidence traced;
   double frame_us = 0;  // of the timed frames
   std::optional<double> clock_ghz, steal_us, cache_misses, traffic_bytes;
 };
 
-struct Comparison {
-  Observation one, many;
+struct LossComparison {
+  LossObservation one, many;
   int threads = 2;
   std::optional<double> ceiling_gb_s;  // of all the threads together
   double cache_bytes = 0;              // the last-level caches that they can use
@@ -28,11 +28,11 @@ struct Losses {
          unexplained = 0;
 };
 
-Losses split_losses(const Comparison& comparison);
+Losses split_losses(const LossComparison& comparison);
 
 // The traced frames give proportions and the timed ones the length, so this is the evidence scaled
 // to the timed frame. It is stretched by a tenth at most: a cause that the timed frames met and the
 // traced ones did not must stay unexplained.
-LossEvidence scaled_to_timed(const Observation& observation);
+LossEvidence scaled_to_timed(const LossObservation& observation);
 
 }  // namespace rigscale::cli

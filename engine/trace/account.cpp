@@ -134,7 +134,7 @@ void add_frame(const TracedFrame& frame, const TracedScene& scene, int threads, 
 
 }  // namespace
 
-Findings account_for(std::span<const TracedFrame> frames, const TracedScene& scene) {
+TraceFindings account_for(std::span<const TracedFrame> frames, const TracedScene& scene) {
   std::size_t nodes = 0;
   for (const Span& span : frames.front().spans) nodes += span.nodes.size();
   int threads = 0;
@@ -146,7 +146,7 @@ Findings account_for(std::span<const TracedFrame> frames, const TracedScene& sce
     replays.emplace_back(team.threads, nodes <= kMostNodesReplayed);
   }
 
-  Findings findings;
+  TraceFindings findings;
   Account& account = findings.account;
   for (const TracedFrame& frame : frames) {
     add_frame(frame, scene, threads, 1.0 / static_cast<double>(frames.size()), account);

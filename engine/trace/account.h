@@ -48,13 +48,13 @@ struct TracedScene {
   double forced_stalls = 1;
 };
 
-struct Findings {
+struct TraceFindings {
   Account account;
   // For each Program's nodes: the threads' idle time while that node ran and could not be shared.
   std::map<const Program*, std::vector<double>> waited_us;
 };
 
 // Means over `frames`, of which there is at least one.
-Findings account_for(std::span<const TracedFrame> frames, const TracedScene& scene);
+TraceFindings account_for(std::span<const TracedFrame> frames, const TracedScene& scene);
 
 }  // namespace rigscale

@@ -17,16 +17,15 @@ NodeTimes times_of(const Program& program, std::span<const Entry> entries, doubl
   const std::vector<double> zeros(program.nodes.size());
   NodeTimes times{zeros, zeros, zeros};
   NodeFlags ran(zeros.size());
-  const auto weight_of = [&](std::uint32_t node) { return program.cost_ns[node] + 1e-3; };
   for (const auto& [span, idle_us] : entries) {
     const double own_us = span->work_us + stalls_as_work * span->stalled_us;
     const double length_us = span->end_us - span->begin_us;
     const double own_share = length_us > 0 ? std::clamp(own_us / length_us, 0.0, 1.0) : 0;
     const bool is_range = span->kind == SpanKind::range;
     double weights = 0;
-    for (const auto node : span->nodes) weights += weight_of(node);
+    for (const auto node : span->nodes) weights += node_weight(program, node);
     for (const auto node : span->nodes) {
-      const double share = weight_of(node) / weights / frames;
+      const double share = node_weight(program, node) / weights / frames;
       (is_range ? times.split_us : times.serial_us)[node] += share * own_us;
       if (!is_range) times.waited_us[node] += share * own_share * idle_us;
       ran[node] = 1;

@@ -18,9 +18,13 @@ struct NodeTimes {
   double us(std::uint32_t node) const { return serial_us[node] + split_us[node]; }
 };
 
-// Calls `visit` for each character that ran any node. `programs` has each character's. Nodes that
-// share a span divide it by their estimates, which within a batch are equal. `stalls_as_work` is
-// the share of the time off a CPU that counts as the nodes' own.
+// Nodes that share a span divide it in proportion to this.
+inline double node_weight(const Program& program, std::uint32_t node) {
+  return program.cost_ns[node] + 1e-3;
+}
+
+// Calls `visit` for each character that ran any node. `programs` has each character's.
+// `stalls_as_work` is the share of the time off a CPU that counts as the nodes' own.
 void visit_node_times(std::span<const TracedFrame> frames, std::span<const Program* const> programs,
                       int threads, double stalls_as_work,
                       const std::function<void(std::uint32_t character, const NodeTimes&)>& visit);

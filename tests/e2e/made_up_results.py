@@ -16,11 +16,16 @@ def measured_point(rig, settings, frame_ms, one_thread_ms, generator):
     threads = settings["threads"]
     speedup = one_thread_ms / median if threads > 1 else 1
     clock = 3.0 + 0.6 / threads
+    lost = 1 - speedup / threads
+    losses = {"dependencies": 0.6 * abs(lost), "scheduling": 0.1 * abs(lost), "memory": 0,
+              "clock": 0.2 * abs(lost), "smt": 0, "interference": 0,
+              "unexplained": lost - 0.9 * abs(lost)}
     return {
         "rig": rig, "workload": "0123456789abcdef", "settings": settings, "status": "measured",
         "reason": None, "cpus": list(range(threads)), "observed": {"smt_active": False},
         "frame_ms": {"median": median, "p95": frames[-3], "p99": frames[-1],
                      "ci95": [median * 0.97, median * 1.03]},
+        "losses": losses,
         "runs_ms": runs, "fps": 1000 / median, "speedup": speedup, "efficiency": speedup / threads,
         "speedup_clock_corrected": speedup * 3.6 / clock,
         "efficiency_clock_corrected": speedup * 3.6 / clock / threads,
@@ -46,7 +51,7 @@ def result(rigs=("hero",), threads=(1, 2), hostname="studio-17", **axes):
                 points.append(measured_point(rig, settings, frame_ms, one_thread_ms, generator))
                 if 1 not in threads:
                     points[-1].update(speedup=None, efficiency=None, speedup_clock_corrected=None,
-                                      efficiency_clock_corrected=None)
+                                      efficiency_clock_corrected=None, losses=None)
     return {"format": "rigscale-sweep", "version": 1, "tool": {"version": "0.1.0"},
             "command": ["rigscale", "sweep", *rigs], "started": "2024-03-01T09:30:00Z",
             "machine": {"hostname": hostname, "cpu_model": "Example CPU @ 3.0 GHz",

@@ -1,47 +1,24 @@
 """The HTML report as headless Chromium lays it out."""
 
-import html
 import json
-import os
-import re
-import shutil
-import subprocess
-import unittest
-from pathlib import Path
 
+from browser_support import ChromiumTest
 from made_up_results import result
-from support import CommandTest
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DARK = "--blink-settings=preferredColorScheme=0"
 SCHEDULERS = ["compiled", "serial", "pull", "tasks", "flow-graph"]
 
 
-@unittest.skipUnless(CHROMIUM, "chromium is not installed")
-class BrowserTest(CommandTest):
+class BrowserTest(ChromiumTest):
     def page(self, *documents):
         files = [self.folder / f"{i}.json" for i in range(len(documents))]
         for file, document in zip(files, documents):
             file.write_text(json.dumps(document))
         return self.rigscale("report", *files, "--html", "-").stdout
 
-    def browse(self, page, *flags, width=1280):
-        file = self.folder / "page.html"
-        file.write_text(page, encoding="utf-8")
-        return subprocess.run(
-            [CHROMIUM, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-             "--disable-background-networking", "--disable-component-update", "--disable-sync",
-             "--disable-dev-shm-usage", f"--user-data-dir={self.folder / 'profile'}",
-             f"--window-size={width},2000", *(["--no-sandbox"] if os.geteuid() == 0 else []),
-             *flags, file.as_uri()],
-            capture_output=True, encoding="utf-8", timeout=300, check=True).stdout
-
     def readable(self, page, *flags, **options):
         """Asserts that no chart text is cut off, faint or overlapping. Returns what it saw."""
-        script = Path(__file__).with_name("report_layout.js").read_text()
-        probed = page.replace("</body>", f"<script>{script}</script></body>")
-        dom = self.browse(probed, "--dump-dom", *flags, **options)
-        seen = json.loads(html.unescape(re.search(r"<body>(\{.*\})", dom)[1]))
+        seen = self.probe(page, "report_layout.js", *flags, **options)
         self.assertEqual(seen["faults"], [])
         return seen
 

@@ -23,7 +23,7 @@ int threads_of(const Stage& stage) {
   return std::accumulate(teams.begin(), teams.end(), 0);
 }
 
-std::vector<WaitedOn> name_waits(const Findings& findings, const TracedFrames& traced) {
+std::vector<WaitedOn> name_waits(const TraceFindings& findings, const TracedFrames& traced) {
   std::map<const Program*, const Role*> roles;
   for (const Character* character : traced.characters()) {
     roles[character->role->program.get()] = character->role;
@@ -150,7 +150,7 @@ Json trace_for_losses(const RunRequest& request, const Stage& stage, FrameLoop& 
   scene.forced_stalls = share_or_none(traced.forced_off_us(), stalled_us);
   const double absent_us =
       share_or_none(traced.forced_off_us(), all_off_us) * std::max(kept_off_us - stalled_us, 0.0);
-  const Findings findings = account_for(frames, scene);
+  const TraceFindings findings = account_for(frames, scene);
   return evidence_json({static_cast<int>(kept.size()), findings.account,
                         absent_us / static_cast<double>(kept.size()),
                         name_waits(findings, traced)});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/formats/html/assets.h"
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
 
@@ -32,6 +33,15 @@ std::string first_few(std::span<const std::string> blocks, std::size_t shown,
   return element("div", classes, joined(blocks.first(shown), "")) +
          folded(counted(blocks.size() - shown, fmt::format("more {}", noun)),
                 element("div", classes, joined(blocks.subspan(shown), "")));
+}
+
+std::string html_page(std::string_view title, const std::string& body) {
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      "<title>rigscale: {}</title>\n<style>\n{}</style>\n</head>\n"
+      "<body>\n<main>\n{}</main>\n</body>\n</html>\n",
+      html_text(title), page_assets().at("report.css"), body);
 }
 
 }  // namespace rigscale::reports

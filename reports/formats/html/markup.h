@@ -20,4 +20,7 @@ std::string folded(std::string_view summary, const std::string& body);
 std::string first_few(std::span<const std::string> blocks, std::size_t shown,
                       std::string_view classes, std::string_view noun);
 
+// A whole offline page, with the style sheet.
+std::string html_page(std::string_view title, const std::string& body);
+
 }  // namespace rigscale::reports

@@ -6,7 +6,6 @@
 #include "reports/analysis/findings.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
-#include "reports/formats/html/assets.h"
 #include "reports/formats/html/markup.h"
 #include "reports/formats/html/panels.h"
 #include "reports/text/escape.h"
@@ -181,12 +180,7 @@ std::string render_html(std::span<const Result> results) {
   for (std::size_t i = 0; i < results.size(); ++i) body += result_article(results[i], i + 1);
   const std::string name =
       results.size() == 1 ? title(results[0]) : counted(results.size(), "sweep");
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<title>rigscale: {}</title>\n<style>\n{}</style>\n</head>\n"
-      "<body>\n<main>\n{}</main>\n</body>\n</html>\n",
-      html_text(name), page_assets().at("report.css"), body);
+  return html_page(name, body);
 }
 
 }  // namespace rigscale::reports

@@ -1,0 +1,132 @@
+// `rigscale profile`: the parallel view of one frame, its critical path, and what to change.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands/replay.h"
+#include "cli/commands/rig_options.h"
+#include "cli/io/output_file.h"
+#include "cli/profile/profile_json.h"
+#include "cli/profile/take_profile.h"
+#include "cli/study/axes/axis.h"
+#include "cli/study/axes/threads.h"
+#include "cli/study/machine.h"
+#include "reports/text/escape.h"
+#include "reports/text/figures.h"
+#include "reports/text/work.h"
+
+namespace rigscale::cli {
+namespace {
+
+constexpr int kMostProfileThreads = 1024;
+// Below this, a busy machine cannot be told from housekeeping.
+constexpr double kNotableOffCpu = 0.1;
+
+ProfileOptions read_profile_options(const Arguments& arguments, int cpus) {
+  ProfileOptions options;
+  const std::string threads = arguments.text("--threads").value_or("max");
+  options.threads = threads == "max"     ? cpus
+                    : threads == "max-1" ? std::max(cpus - 1, 1)
+                                         : *arguments.integer("--threads", 1, kMostProfileThreads);
+  options.advice_threads =
+      arguments.integer("--advice-threads", 1, kMostProfileThreads).value_or(options.threads);
+  options.characters = arguments.integer("--characters", 1, 1000).value_or(1);
+  options.frames = arguments.integer("--frames", 1, 1'000'000).value_or(0);
+  if (const auto name = arguments.text("--scheduler")) {
+    const Axis axis = choice_axis("scheduler", "", kSchedulerNames);
+    options.scheduler =
+        enumerator<SchedulerKind>(kSchedulerNames, axis.parse("--scheduler", *name).front());
+  }
+  return options;
+}
+
+std::vector<std::string> profile_warnings(const reports::Profile& profile, int cpus) {
+  std::vector<std::string> warnings;
+  double stalled_ms = 0;
+  for (const auto& slice : profile.slices) {
+    if (slice.kind != reports::Profile::SliceKind::lock) stalled_ms += slice.stalled_us / 1000.0;
+  }
+  const double off_cpu = stalled_ms / profile.threads / profile.traced_frame_ms;
+  if (profile.threads > cpus) {
+    warnings.push_back(fmt::format(
+        "oversubscribed: {0} threads took turns on {1}, which distorts the frame and its timeline "
+        "but not the advice. --advice-threads {0} gives the same advice with a true timeline.",
+        profile.threads, reports::counted(cpus, "CPU")));
+  } else if (off_cpu > kNotableOffCpu) {
+    warnings.push_back(
+        fmt::format("the threads were off their CPUs for {} of the traced frame: the machine is "
+                    "busy, or nodes block. Stop other work and profile again.",
+                    reports::percent(off_cpu)));
+  }
+  if (profile.scheduler != "compiled") {
+    warnings.push_back("the frame ran under scheduler " + profile.scheduler +
+                       ", but the work, the critical path and the advice are for compiled.");
+  }
+  return warnings;
+}
+
+ExitStatus run_profile(const Arguments& arguments) {
+  const Machine machine = find_machine({});
+  const int cpus = *default_thread_counts(machine).rbegin();
+  const ProfileOptions options = read_profile_options(arguments, cpus);
+  std::vector<OutputFile> files;
+  for (const char* flag : {"--html", "--trace"}) {
+    if (const auto path = arguments.text(flag)) files.push_back({flag, *path});
+  }
+  const LoadedRigs loaded = load_operand(arguments, DefaultMotion::playback);
+  std::vector<std::filesystem::path> inputs = loaded.files;
+  inputs.emplace_back("/proc/self/exe");
+  check_outputs(files, inputs, arguments.json());
+
+  reports::Profile profile = take_profile(loaded, options);
+  const Work work = scene_work(loaded.rigs);
+  profile.rig = arguments.operands.front();
+  profile.command = arguments.command_line;
+  profile.cpu_model = machine.topology.cpu_model;
+  profile.scheduler = kSchedulerNames[static_cast<std::size_t>(options.scheduler)];
+  if (work.kind != Work::Kind::real) {
+    profile.work = "work " + reports::work_text(name_of(work.kind), work.assumed_share,
+                                                work.apportioned_share);
+  }
+  profile.warnings = all_warnings(loaded);
+  for (const std::string& warning : profile_warnings(profile, cpus)) {
+    print_warning(profile.warnings.emplace_back(warning));
+  }
+
+  const bool output_is_free =
+      !arguments.json() &&
+      std::ranges::none_of(files, [](const auto& file) { return is_standard_output(file.path); });
+  if (arguments.json()) print_text(profile_json_text(profile, work));
+  if (output_is_free) print_text(profile_text(profile) + (files.empty() ? "" : "\n"));
+  for (const OutputFile& file : files) {
+    const bool is_page = file.flag == "--html";
+    write_file(file.path, is_page ? profile_html(profile) : profile_trace(profile));
+    if (is_stream(file.path)) continue;
+    const std::string line =
+        (is_page ? "Parallel view: " : "Trace: ") + reports::printable(file.path.string()) + "\n";
+    output_is_free ? print_text(line) : print_status(line);
+  }
+  return kDone;
+}
+
+}  // namespace
+
+Command profile_command() {
+  return {.name = "profile",
+          .summary = "Show what each thread does in a frame, the critical path, and what to change",
+          .operands = rig_operand(),
+          .options = rig_options(
+              {{"--threads", "N", "threads to run on: a count, max (default) or max-1"},
+               {"--advice-threads", "N", "give the critical path and the advice for this many"},
+               {"--html", "FILE", "write the parallel view: one offline page"},
+               {"--trace", "FILE", "write the frame as a trace for Perfetto"},
+               {"--characters", "N", "copies of each rig (default 1)"},
+               {"--scheduler", "NAME", "one of the sweep's (default compiled)"},
+               {"--frames", "N", "frames to time (default: half a second of them)"}}),
+          .examples = {"rigscale profile hero --html hero.html",
+                       "rigscale profile hero:layout=serial --advice-threads 16",
+                       "rigscale profile knight.glb --threads 4 --trace knight.trace.json"},
+          .run = run_profile};
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,183 @@
+#include "cli/profile/take_profile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "cli/commands/rig_options.h"
+#include "cli/profile/slices.h"
+#include "cli/study/child/traced_frames.h"
+#include "engine/model/advice.h"
+#include "engine/model/input_trial.h"
+#include "engine/model/measure.h"
+#include "engine/nodes/simd.h"
+#include "reports/stats/stats.h"
+
+namespace rigscale::cli {
+namespace {
+
+using reports::Profile;
+
+// Over all characters. A page of this many takes a browser about a gigabyte.
+constexpr double kMostNodesTraced = 3e6;
+
+class GroupNames {
+ public:
+  explicit GroupNames(std::vector<Profile::Group>& groups) : groups_(groups) {}
+
+  std::uint32_t place_of(std::string_view name) {
+    const auto [entry, added] = places_.try_emplace(name, groups_.size());
+    if (added) groups_.push_back({std::string(name)});
+    return entry->second;
+  }
+
+ private:
+  std::vector<Profile::Group>& groups_;
+  std::map<std::string_view, std::uint32_t> places_;
+};
+
+// Returns the place of each rig's first node.
+std::vector<std::uint32_t> add_nodes(const LoadedRigs& loaded, Profile& profile) {
+  std::vector<std::uint32_t> firsts;
+  GroupNames parts(profile.parts), types(profile.types);
+  for (std::size_t rig = 0; rig < loaded.rigs.size(); ++rig) {
+    const Graph& graph = loaded.rigs[rig].graph;
+    const std::string prefix = name_prefix(loaded, rig);
+    firsts.push_back(profile.nodes.size());
+    for (NodeId id = 0; id < graph.node_count(); ++id) {
+      const NodeView view = graph.node(id);
+      Profile::Node& node = profile.nodes.emplace_back();
+      node.name = prefix + std::string(view.name());
+      node.type = types.place_of(view.type().name);
+      node.part = parts.place_of(view.part());
+      for (const Ref input : view.inputs()) node.inputs.push_back(firsts.back() + input.node);
+    }
+  }
+  return firsts;
+}
+
+void add_workload(const model::Workload& workload, std::uint32_t first, Profile& profile) {
+  for (const model::NodeWork& node : workload.nodes) {
+    profile.nodes[first + node.id].alone_us = node.ns() / 1000;
+  }
+  profile.work_ms += profile.characters * model::work_ms(workload);
+  const model::CriticalPath path = model::critical_path(workload, profile.advice_threads);
+  if (path.ms <= profile.critical_path_ms) return;
+  profile.critical_path_ms = path.ms;
+  profile.critical_path.clear();
+  for (const model::PathStep& step : path.steps) {
+    profile.critical_path.push_back({first + step.node, step.start_ms, step.ms});
+  }
+}
+
+void add_model(const LoadedRigs& loaded, const std::vector<std::uint32_t>& firsts,
+               Profile& profile) {
+  std::deque<model::Workload> workloads;
+  std::deque<model::InputTrial> trials;
+  std::vector<model::Subject> subjects;
+  for (const Rig& rig : loaded.rigs) {
+    const auto program = compile_rig(rig);
+    require_memory(rig, 2.0 * sizeof(float) * static_cast<double>(program->value_floats));
+    workloads.push_back(
+        model::measure_workload(rig.graph, program, {.start_s = rig.start_s, .end_s = rig.end_s})
+            .workload);
+    add_workload(workloads.back(), firsts[subjects.size()], profile);
+    model::InputTrial& trial = trials.emplace_back(rig.graph, program);
+    subjects.push_back({&rig.graph, &workloads.back(),
+                        [&trial](NodeId node, auto from) { return trial.needs(node, from); }});
+  }
+  for (const model::Advice& advice : model::advise(
+           subjects, {.threads = profile.advice_threads, .characters = profile.characters})) {
+    const std::string prefix = name_prefix(loaded, advice.rig);
+    Profile::Advice shown{.change = std::string(model::name_of(advice.change)),
+                          .text = (prefix.empty() ? "" : prefix + " ") +
+                                  model::describe(advice, loaded.rigs[advice.rig].graph),
+                          .node = firsts[advice.rig] + advice.node,
+                          .gain_ms = advice.gain_ms,
+                          .frame_ms = advice.frame_ms};
+    for (const NodeId input : advice.from) shown.from.push_back(firsts[advice.rig] + input);
+    profile.advice.push_back(std::move(shown));
+  }
+}
+
+Cast cast_for(const LoadedRigs& loaded, const ProfileOptions& options) {
+  Cast cast;
+  double floats = 0;
+  for (const Rig& rig : loaded.rigs) {
+    const auto program = compile(rig.graph, {.kernels = {.simd_target = best_simd_target().target},
+                                             .threads = options.threads,
+                                             .batch = batches_nodes(options.scheduler)});
+    floats += options.characters * static_cast<double>(program->value_floats);
+    require_memory(rig, floats * sizeof(float));
+    cast.roles.push_back(make_role(rig, program, {}));
+  }
+  return cast;
+}
+
+void time_untraced(FrameLoop& loop, int frames, Profile& profile) {
+  constexpr double kSeconds = 0.5, kMostFrames = 2000;
+  const double fitting = std::clamp<double>(kSeconds / loop.warm_up(), kLeastFrames, kMostFrames);
+  profile.frames = frames > 0 ? frames : static_cast<int>(fitting);
+  std::vector<double> frames_ms(profile.frames);
+  for (double& frame_ms : frames_ms) frame_ms = loop.next_frame();
+  profile.frame_ms = reports::quantile(frames_ms, 0.5);
+}
+
+void add_timeline(const LoadedRigs& loaded, const std::vector<std::uint32_t>& firsts,
+                  const ProfileOptions& options, Profile& profile) {
+  const Cast cast = cast_for(loaded, options);
+  Stage stage({.threads = options.threads, .scene = {options.scheduler}}, {});
+  if (stage.threads_seen() < options.threads) {
+    throw std::runtime_error(
+        fmt::format("--threads {}: only {} threads started.\nRaise the limit on processes "
+                    "(ulimit -u, pids.max), or use fewer.",
+                    options.threads, stage.threads_seen()));
+  }
+  stage.populate(cast, options.characters);
+  Performance performance(stage, Scenario::playback);
+  performance.restart();
+  FrameLoop loop(performance, 0, [] {});
+  time_untraced(loop, options.frames, profile);
+
+  TracedFrames traced(stage, loop, TraceDetail::nodes);
+  traced.play(frames_to_trace(profile.frames));
+  const std::vector<std::size_t> typical = traced.nearest(1000 * profile.frame_ms, 1);
+  if (typical.empty()) {
+    throw std::invalid_argument(
+        "a frame has more tasks than a trace can hold.\nUse fewer --characters, or --scheduler "
+        "compiled.");
+  }
+  std::vector<SlicedCharacter> characters;
+  for (const Character* character : traced.characters()) {
+    characters.push_back({character->role->program.get(),
+                          firsts[character->role - cast.roles.data()],
+                          static_cast<std::uint32_t>(character->copy)});
+  }
+  const TracedFrame frame = traced.tracer().frame(typical.front());
+  profile.traced_frame_ms = frame.wall_us / 1000;
+  profile.slices = slice_frame(frame, characters, options.threads);
+}
+
+}  // namespace
+
+Profile take_profile(const LoadedRigs& loaded, const ProfileOptions& options) {
+  Profile profile{.threads = options.threads,
+                  .advice_threads = options.advice_threads,
+                  .characters = options.characters};
+  const std::vector<std::uint32_t> firsts = add_nodes(loaded, profile);
+  if (const double nodes = options.characters * static_cast<double>(profile.nodes.size());
+      nodes > kMostNodesTraced) {
+    throw std::invalid_argument(
+        fmt::format("the scene has {:.0f} nodes, and a profile holds {:.0f} at most.\nUse fewer "
+                    "--characters, or a smaller rig.",
+                    nodes, kMostNodesTraced));
+  }
+  add_model(loaded, firsts, profile);
+  add_timeline(loaded, firsts, options, profile);
+  add_up(profile);
+  return profile;
+}
+
+}  // namespace rigscale::cli

@@ -1,0 +1,38 @@
+#include "reports/analysis/losses.h"
+
+#include <gmock/gmock.h>
+
+namespace rigscale::reports {
+namespace {
+
+std::string loss_headline(const Losses& losses, const char* scheduler = "compiled") {
+  Point point;
+  point.threads = 16;
+  point.settings["scheduler"] = scheduler;
+  point.losses = losses;
+  return loss_finding(point, "").headline;
+}
+
+TEST(LossFinding, SaysMoreCoresWillNotHelpOnlyAtTheFloor) {
+  Losses losses{.shares = {0.31, 0.02},
+                .waited_on = "face_wrap",
+                .waited_on_share = 0.8,
+                .replay_ms = 10.2,
+                .floor_ms = 10};
+  EXPECT_EQ(loss_headline(losses),
+            "At 16 threads 31% is lost waiting on face_wrap; more cores will not help.");
+  losses.floor_ms = 5.1;
+  EXPECT_THAT(loss_headline(losses), testing::HasSubstr("can be over 2.00× as fast"));
+  losses.waited_on_share = 0.05;
+  EXPECT_THAT(loss_headline(losses), testing::HasSubstr("waiting on a long chain"));
+}
+
+TEST(LossFinding, NamesTheLargestCauseEvenIfItIsUnknown) {
+  EXPECT_THAT(loss_headline({{0.05, 0.4}}, "tasks"), testing::HasSubstr("scheduler=compiled"));
+  EXPECT_THAT(loss_headline({{0.05, 0, 0, 0, 0, 0, 0.2}}),
+              testing::HasSubstr("20% is lost to no cause that the evidence shows"));
+  EXPECT_EQ(loss_headline({{0.01}}), "At 16 threads no cause loses as much as 3%.");
+}
+
+}  // namespace
+}  // namespace rigscale::reports
