@@ -13,7 +13,7 @@ namespace {
 
 // About a tenth of what a core can stream.
 constexpr double kStreamingBytesPerNs = 1;
-// A larger scene is replayed in the compiler's clusters, which keep its critical path.
+// A larger scene is replayed in the compiler's clusters.
 constexpr std::size_t kMostNodesReplayed = 20'000;
 
 void add_classes(const Program& program, const NodeTimes& times, Account& account) {
@@ -169,6 +169,12 @@ TraceFindings account_for(std::span<const TracedFrame> frames, const TracedScene
   account.replay_us = account.work_us() / threads;
   for (const Replay& replay : replays) {
     account.replay_us = std::max(account.replay_us, replay.frame_us());
+  }
+  // Clusters wait where single nodes would not. Graham's bound holds for any schedule of the nodes
+  // that leaves no thread idle while one is ready.
+  if (replays.size() == 1 && locks.us() == 0) {
+    account.replay_us = std::min(
+        account.replay_us, account.floor_us + (account.work_us() - account.floor_us) / threads);
   }
   return findings;
 }

@@ -27,6 +27,8 @@ enum Cause : std::uint8_t {
 constexpr double kNotableLoss = 0.03, kListedLoss = 0.005;
 // More cores are said not to help if no number of them could make the replay this much faster.
 constexpr double kHopelessGain = 1.1;
+// A higher limit is not worth a mention.
+constexpr double kDistantGain = 8;
 
 std::string dependency_clause(const Losses& losses) {
   constexpr std::size_t kNameColumns = 60;
@@ -40,6 +42,7 @@ std::string dependency_clause(const Losses& losses) {
                                                        : "waiting on a long chain of nodes";
   if (!losses.replay_ms || !losses.floor_ms) return clause;
   const double most = *losses.replay_ms / *losses.floor_ms;
+  if (most > kDistantGain) return clause;
   return clause + (most < kHopelessGain
                        ? "; more cores will not help"
                        : "; no number of cores can be over " + times(most) + " as fast");
@@ -95,6 +98,13 @@ std::string all_losses(const Losses& losses) {
   return items.empty() ? "" : "Shares of the ideal speed: " + joined(items, ", ") + ".";
 }
 
+// Idle time is seen within a frame, but slower nodes only between runs, whose noise they inherit.
+bool is_within_noise(const Point& point, std::size_t cause, double share) {
+  if (cause == kDependencies || cause == kScheduling || cause == kInterference) return false;
+  if (!point.efficiency || !point.efficiency->ci95) return false;
+  return share < point.efficiency->ci95->high - point.efficiency->value;
+}
+
 }  // namespace
 
 std::string loss_text(double share) {
@@ -110,18 +120,18 @@ Finding loss_finding(const Point& point, const std::string& who) {
   const std::string start =
       fmt::format("{} {} threads", who.empty() ? "At" : who + ": at", point.threads);
   Finding finding{.evidence = all_losses(losses)};
-  finding.headline =
-      share < kNotableLoss
-          ? fmt::format("{} no cause loses as much as {}.", start,
-                        fmt::format("{:.0f}%", 100 * kNotableLoss))
-          : fmt::format("{} {} is lost {}.", start, loss_text(share), clause(point, losses, cause));
-  if (share > 1 - kGoodEfficiency) finding.tone = Tone::kCaution;
-  if (point.efficiency && point.efficiency->ci95) {
-    const Interval& range = *point.efficiency->ci95;
-    if (share >= kNotableLoss && share < (range.high - range.low) / 2) {
-      finding.evidence += " The largest is within the noise of the efficiency, which is " +
-                          interval_text(range, percent) + ".";
-    }
+  if (share < kNotableLoss) {
+    finding.headline =
+        fmt::format("{} no cause loses as much as {:.0f}%.", start, 100 * kNotableLoss);
+  } else if (is_within_noise(point, cause, share)) {
+    finding.headline = fmt::format("{} the largest loss, {} ({}), is within the noise of the runs.",
+                                   start, loss_text(share), kLossNames[cause]);
+    finding.evidence +=
+        " The efficiency is " + interval_text(*point.efficiency->ci95, percent) + ".";
+  } else {
+    finding.headline =
+        fmt::format("{} {} is lost {}.", start, loss_text(share), clause(point, losses, cause));
+    if (share > 1 - kGoodEfficiency) finding.tone = Tone::kCaution;
   }
   for (const std::string& gap : losses.gaps) finding.evidence += " " + gap;
   return finding;

@@ -23,7 +23,7 @@ class LossesTest(CommandTest):
 
         done = self.rigscale("report", "r.json", "--html", "r.html", "--csv", "r.csv")
         self.assertRegex(done.stdout + (self.folder / "r.html").read_text(),
-                         r"At 2 threads (\S+% is lost|no cause)")
+                         r"At 2 threads (\S+% is lost|no cause|the largest loss)")
         with open(self.folder / "r.csv", encoding="utf-8-sig") as file:
             for row, point in zip(csv.DictReader(file), result["points"]):
                 self.assertAlmostEqual(float(row["loss_memory"]), point["losses"]["memory"])

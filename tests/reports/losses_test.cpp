@@ -34,5 +34,15 @@ TEST(LossFinding, NamesTheLargestCauseEvenIfItIsUnknown) {
   EXPECT_EQ(loss_headline({{0.01}}), "At 16 threads no cause loses as much as 3%.");
 }
 
+TEST(LossFinding, DoesNotBlameMemoryForWhatMayBeNoise) {
+  Point point;
+  point.threads = 2;
+  point.efficiency = {0.9, Interval{0.7, 1.1}};
+  point.losses = Losses{{0, 0, 0.1}};
+  EXPECT_THAT(loss_finding(point, "").headline, testing::HasSubstr("within the noise"));
+  point.efficiency = {0.9, Interval{0.88, 0.92}};
+  EXPECT_THAT(loss_finding(point, "").headline, testing::HasSubstr("10% is lost to memory"));
+}
+
 }  // namespace
 }  // namespace rigscale::reports
