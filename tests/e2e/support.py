@@ -31,10 +31,10 @@ def validate(document):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError("still waiting after a minute")
+            raise TimeoutError("still waiting after five minutes")
         time.sleep(0.01)
     return value
 

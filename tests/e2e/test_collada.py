@@ -99,7 +99,9 @@ class ColladaTest(SceneTest):
     def test_damaged_files_are_refused(self):
         for damaged, saying in [
                 (CHARACTER[:2000], "at line"), (CHARACTER.replace("3 0 2 0", "9 0 2 0"), "index"),
-                (CHARACTER.replace("0 1 0 1 1 8", "0 1 0"), "morph target 'smile'")]:
+                (CHARACTER.replace("0 1 0 1 1 8", "0 1 0"), "float_array"),
+                (CHARACTER.replace(geometry("smile", [0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 8]),
+                                   geometry("smile", [0] * 15)), "morph target 'smile'")]:
             self.refused("inspect", self.save("bad.dae", damaged), saying=["bad.dae", saying])
 
 

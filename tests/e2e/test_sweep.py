@@ -9,7 +9,7 @@ import unittest
 
 from support import RIGSCALE, ROOT, SAMPLES, SMALL_RIG, CommandTest, needs_samples, validate
 
-QUICK = ("--frames", 3, "--repeats", 1)
+QUICK = ("--frames", 3, "--repeats", 1, "--counters", "basic")
 CPUS = sorted(os.sched_getaffinity(0))
 
 

@@ -12,7 +12,7 @@ from support import RIGSCALE, ROOT, SMALL_RIG, CommandTest, validate, wait_until
 
 # Paced, so that each run lasts long enough to be interrupted on any machine.
 SWEEP = ("sweep", SMALL_RIG, "--threads", "1,2", "--pace", "50", "--frames", "10", "--repeats", "2",
-         "-o", "r.json")
+         "--counters", "basic", "-o", "r.json")
 
 
 def running(pid):
@@ -59,7 +59,8 @@ class Resuming(CommandTest):
         self.stop_and_resume(signal.SIGKILL, -signal.SIGKILL)
 
     def test_only_the_same_sweep_is_resumed(self):
-        words = ("sweep", SMALL_RIG, "--frames", 2, "-o", "r.json", "--resume")
+        words = ("sweep", SMALL_RIG, "--frames", 2, "--counters", "basic", "-o", "r.json",
+                 "--resume")
         same = (*words, "--threads", 1, "--repeats", 1)
         first = self.json(*same)
         file = self.folder / "r.json"
@@ -104,8 +105,8 @@ class BadNodes(CommandTest):
 
     def sweep(self, mood, *words, status=0):
         return self.json("sweep", SMALL_RIG, "--plugin", "moody.so", "--threads", 1, "--frames", 2,
-                         "--repeats", 2, "--allocator", "tbb,system", *words, status=status,
-                         env={"MOOD": mood})["points"]
+                         "--repeats", 2, "--counters", "basic", "--allocator", "tbb,system", *words,
+                         status=status, env={"MOOD": mood})["points"]
 
     def assert_second_failed(self, points, saying):
         self.assertEqual([point["status"] for point in points], ["measured", "failed"])

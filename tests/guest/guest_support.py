@@ -12,7 +12,8 @@ if "rigscale.guest=1" not in Path("/proc/cmdline").read_text().split():
     raise SystemExit("these tests change system settings: start them with tests/guest/run.sh")
 
 CPU = Path("/sys/devices/system/cpu")
-QUICK = ("--frames", "2", "--repeats", "1")
+# The guest is emulated, and stands still whenever its host is busy.
+QUICK = ("--frames", "2", "--repeats", "1", "--timeout", "10m")
 
 
 class GuestTest(CommandTest):
@@ -23,7 +24,9 @@ class GuestTest(CommandTest):
         return json.loads(done.stdout)
 
     def sweep(self, *words, **options):
-        return self.result(*words, **options)["points"]
+        points = self.result(*words, **options)["points"]
+        self.assertEqual([p["reason"] for p in points if p["status"] == "failed"], [])
+        return points
 
     def write(self, path, value):
         """Sets a kernel file for the length of the test."""

@@ -94,14 +94,14 @@ TEST(Presets, LayoutKeepsThePoseWhileTimeAndSeedChangeIt) {
 // does not, raise kNodeTypesVersion in engine/graph/summary.cpp before recording the new pair.
 TEST(Presets, KeepTheirWorkUnlessTheWorkloadHashChanges) {
   const std::vector<std::array<std::string, 3>> recorded{
-      {"biped", "", ""},
-      {"hero:nodes=20000,vertices=60000", "", ""},
-      {"skeleton:nodes=20000", "", ""},
-      {"skeleton:nodes=20000,mix=light", "", ""},
-      {"skin:vertices=30000", "", ""},
-      {"deform:vertices=30000", "", ""},
-      {"hair:vertices=30000", "", ""},
-      {"random:nodes=500", "", ""}};
+      {"biped", "d853c537a4aaad83", "554223fac3f38569"},
+      {"hero:nodes=20000,vertices=60000", "379e4a054cfbd55d", "2b8361fb0f7863ff"},
+      {"skeleton:nodes=20000", "c7268871b00ff313", "c1d5b710f5db2c43"},
+      {"skeleton:nodes=20000,mix=light", "8cca4216606e2804", "6da86d830abdf244"},
+      {"skin:vertices=30000", "beca7d2de774c386", "6ffcf1b5dfcf846f"},
+      {"deform:vertices=30000", "2d1def1cd50251df", "506908457de350ae"},
+      {"hair:vertices=30000", "d7bb4c7935d05073", "f61e07f2d6230463"},
+      {"random:nodes=500", "37712703193f035b", "f9bd93eef5cbdc84"}};
   for (const auto& [spec, workload, checksum] : recorded) {
     EXPECT_EQ(workload_hash(build_preset(spec).graph), workload) << spec;
     EXPECT_EQ(to_hex(pose(spec, 1)), checksum) << spec;

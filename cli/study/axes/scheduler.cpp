@@ -19,6 +19,7 @@ Outcome plan(const SweepSpec& /*spec*/, const Machine& /*machine*/, Point& point
 
 Outcome apply(const RunRequest& request, RunSetup& setup) {
   setup.scene.scheduler = scheduler_of(request.settings);
+  setup.compile.batch = batches_nodes(setup.scene.scheduler);
   return Done{};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -22,6 +23,12 @@ bool is_time_source(Agnode_t* node) { return attribute(node, "label").starts_wit
 
 bool is_operation(Agnode_t* node) {
   return attribute(node, "style").find("rounded") != std::string_view::npos;
+}
+
+// Rigify's names for the bones that animators never touch.
+bool is_machinery(std::string_view name) {
+  constexpr std::array kPrefixes{"/DEF-", "/MCH-", "/ORG-", "/VIS_"};
+  return std::ranges::any_of(kPrefixes, [&](auto each) { return name.find(each) != name.npos; });
 }
 
 // "ID_REF : OBrig (orig: 0x...)" gives "rig", and "ID_REF : MEBody (...)" gives "Mesh:Body".
@@ -155,14 +162,15 @@ class BlenderReader {
                     has_bones ? "bone" : "object"));
   }
 
-  // The controls are the bones and objects that are keyed.
+  // Keys reach an armature's pose as a whole, so the dump does not say which bones have them.
   void mark_controls() {
     const auto is_animation = [&](std::uint32_t input) {
       return graph_.nodes[input].type.starts_with("ANIMATION");
     };
     for (CostNode& node : graph_.nodes) {
-      node.control = (node.type == "BONE_LOCAL" || node.type == "TRANSFORM_LOCAL") &&
-                     (node.animated || std::ranges::any_of(node.inputs, is_animation));
+      const bool keyed = node.animated || std::ranges::any_of(node.inputs, is_animation);
+      node.control = (node.type == "BONE_LOCAL" && !is_machinery(node.name)) ||
+                     (node.type == "TRANSFORM_LOCAL" && keyed);
       if (node.control && graph_.drag_control.empty() && sounds_like_finger(node.name)) {
         graph_.drag_control = node.name;
       }

@@ -20,10 +20,20 @@ std::string last_message() {
   return text;
 }
 
-[[noreturn]] void reject_syntax() {
+// Graphviz gives up at a few thousand levels, and may call that a syntax error.
+bool nests_deeply(std::string_view text) {
+  constexpr std::int64_t kDeep = 1000;
+  std::int64_t depth = 0;
+  return std::ranges::any_of(text, [&](char letter) {
+    depth += (letter == '{' ? 1 : 0) - (letter == '}' ? 1 : 0);
+    return depth > kDeep;
+  });
+}
+
+[[noreturn]] void reject_syntax(std::string_view text) {
   std::string message = last_message();
   if (message.empty()) message = "syntax error";
-  const bool too_deep = message.find("memory exhausted") != std::string::npos;
+  const bool too_deep = message.find("memory exhausted") != std::string::npos || nests_deeply(text);
   throw BadFile(
       fmt::format("Graphviz cannot read the DOT: {}.", message),
       too_deep ? "It is nested too deeply, or one statement chains thousands of nodes; split it."
@@ -43,14 +53,14 @@ DotFile::DotFile(std::string_view text) {
   agreseterrors();
   agreadline(1);
   root_.reset(agread(stream.get(), nullptr));
-  if (!root_) reject_syntax();
+  if (!root_) reject_syntax(text);
 
   // Reading on to the end finds what follows the graph, and leaves the parser empty.
   std::size_t further_graphs = 0;
   for (Agraph_t* next = nullptr; (next = agread(stream.get(), nullptr)) != nullptr; agclose(next)) {
     ++further_graphs;
   }
-  if (agerrors() >= AGERR) reject_syntax();
+  if (agerrors() >= AGERR) reject_syntax(text);
   if (const std::string message = last_message(); !message.empty()) {
     warnings_.push_back(fmt::format("Graphviz warns: {}.", message));
   }

@@ -11,7 +11,8 @@ namespace {
 using Quote = std::string (*)(std::string_view);
 
 // DOT escapes only the quote. It cannot spell an odd run of backslashes before a quote, a line
-// break or the end, so such a run gains one. Long text is cut into pieces that Graphviz can scan.
+// break or the end, so such a run gains one. Graphviz drops a line break that has only quotes or
+// backslashes beside it. Long text is cut into pieces that Graphviz can scan.
 std::string dot_string(std::string_view text) {
   constexpr std::size_t kLongestPiece = 4000;
   std::string quoted = "\"";

@@ -11,7 +11,7 @@ namespace rigscale::costs {
 namespace {
 
 std::string any_text() {
-  const std::vector<std::string> pieces{"a", " ", "\"", "\\\\", "\\n", "\n", "é", "<", "->", "#"};
+  const std::vector<std::string> pieces{"a", " ", "\"", "\\\\", "\\n", " \n", "é", "<", "->", "#"};
   std::string text;
   for (int left = *rc::gen::inRange(0, 5); left > 0; --left) text += *rc::gen::elementOf(pieces);
   return text;
