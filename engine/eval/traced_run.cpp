@@ -166,6 +166,9 @@ void traced_split(std::uint32_t count, float item_ns, Parallel::Body body, const
 }
 
 constexpr std::size_t kMostStages = 64;
+// The stages' proportions come from one tile in this many, counted from the end of a range, where
+// its streams are warm.
+constexpr std::uint32_t kTilesPerSample = 4;
 
 void run_stages(const Running& owner, const Frame& frame, const Program::Heavy& last) {
   const std::uint32_t tiles = tile_count(last.shape);
@@ -173,10 +176,12 @@ void run_stages(const Running& owner, const Frame& frame, const Program::Heavy& 
   const SpanKind kind = worth_splitting(tiles, tile_ns) ? SpanKind::range : SpanKind::serial;
   split_with_pens(owner, tiles, tile_ns, [&](Pen& pen, std::uint32_t begin, std::uint32_t end) {
     std::array<std::uint64_t, kMostStages> ticks{};
-    std::uint64_t before = pen.now();
     for (std::uint32_t tile = begin; tile < end; ++tile) {
+      const bool sampled = (end - 1 - tile) % kTilesPerSample == 0;
+      std::uint64_t before = sampled ? pen.now() : 0;
       for (std::size_t stage = 0; stage < last.stages.size(); ++stage) {
         run_stage(frame, last, stage, tile);
+        if (!sampled) continue;
         const std::uint64_t after = std::max(pen.now(), before);
         ticks[stage] += after - std::exchange(before, after);
       }

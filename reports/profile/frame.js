@@ -81,6 +81,7 @@ class Frame {
   // The nodes that have every word in their name, part or type.
   search(text) {
     const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+    if (words.length === 0) return this.nodes;
     this.texts ??= this.nodes.map((node) =>
       `${node.name} ${this.groups.part[node.part]} ${this.groups.type[node.type]}`.toLowerCase());
     return this.nodes.filter((node, place) => words.every((word) => this.texts[place].includes(word)));

@@ -10,50 +10,51 @@
 namespace rigscale::bench {
 namespace {
 
-// One scene plays each short burst of frames twice, untraced and traced. `overhead` is the share
-// that tracing adds to a frame; `work` is the sum of the traced nodes' times over the threads'
-// untraced time.
+// In each round one scene plays frames untraced, traced, traced and untraced, which cancels drift.
+// `overhead` is the share that tracing adds to a frame; `work` is the sum of the traced nodes'
+// times over the threads' untraced time.
 void compare(benchmark::State& state, const std::string& name, SchedulerKind scheduler, int threads,
              TraceDetail detail) {
-  constexpr int kBurst = 3;
   const LoadedRigs loaded = load_rigs(name);
   ThreadPool pool({.threads = threads});
   Scene scene(pool, {scheduler});
-  Instance& instance = scene.add(
-      compile(loaded.rigs[0].graph, {.kernels = {best_simd_target().target}, .threads = threads}));
+  Instance& instance =
+      scene.add(compile(loaded.rigs[0].graph, {.kernels = {best_simd_target().target},
+                                               .threads = threads,
+                                               .batch = batches_nodes(scheduler)}));
   Tracer tracer({threads, detail});
   tracer.watch(instance);
   TraceTap* const tap = instance.tap();
 
   int frame = 0;
-  const auto burst_us = [&](bool traced) {
+  const auto frame_us = [&](bool traced) {
     instance.set_tap(traced ? tap : nullptr);
-    tracer.start_over(kBurst);
-    std::vector<double> frames_us;
-    for (int played = 0; played < kBurst; ++played) {
-      instance.set_time(static_cast<float>((frame + played) % 48) / 24);
-      const auto start = std::chrono::steady_clock::now();
-      if (traced) tracer.begin_frame();
-      scene.evaluate();
-      if (traced) tracer.end_frame();
-      const auto taken = std::chrono::steady_clock::now() - start;
-      frames_us.push_back(std::chrono::duration<double, std::micro>(taken).count());
-    }
-    return median(frames_us);
+    instance.set_time(static_cast<float>(frame++ % 48) / 24);
+    const auto start = std::chrono::steady_clock::now();
+    if (traced) tracer.begin_frame();
+    scene.evaluate();
+    if (traced) tracer.end_frame();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+        .count();
   };
-  burst_us(true);
+  frame_us(true);
 
   std::vector<double> overhead, work;
   double spans = 0;
   for ([[maybe_unused]] auto round : state) {
-    frame += kBurst;
-    const double plain_us = burst_us(false);
-    overhead.push_back(burst_us(true) / plain_us - 1);
-    const TracedFrame last = tracer.frame(kBurst - 1);
+    tracer.start_over(2);
+    frame_us(false);  // wakes the threads
+    double plain_us = frame_us(false);
+    const double traced_us = frame_us(true) + frame_us(true);
+    plain_us += frame_us(false);
+    overhead.push_back(traced_us / plain_us - 1);
     double work_us = 0;
-    for (const Span& span : last.spans) work_us += span.work_us;
+    for (const std::size_t index : {0, 1}) {
+      const TracedFrame traced = tracer.frame(index);
+      for (const Span& span : traced.spans) work_us += span.work_us;
+      spans = static_cast<double>(traced.spans.size());
+    }
     work.push_back(work_us / (threads * plain_us));
-    spans = static_cast<double>(last.spans.size());
   }
   state.counters = {{"overhead", median(overhead)}, {"work", median(work)}, {"spans", spans}};
 }
@@ -63,7 +64,7 @@ void add(const std::string& rig, SchedulerKind scheduler, int threads, TraceDeta
                            std::string(kSchedulerNames[static_cast<std::size_t>(scheduler)]) +
                            "/threads:" + std::to_string(threads) +
                            (detail == TraceDetail::nodes ? "/nodes" : "/tasks");
-  add_benchmark(name, scheduler == SchedulerKind::compiled ? 21 : 7,
+  add_benchmark(name, scheduler == SchedulerKind::compiled ? 71 : 11,
                 [=](benchmark::State& state) { compare(state, rig, scheduler, threads, detail); });
 }
 
