@@ -125,9 +125,8 @@ std::string why_untraced(const Point& point) {
 
 bool needs_tracing(const Study& study, const Point& point) {
   if (!point.baseline || study.points[*point.baseline].status == Status::kSkipped) return false;
-  return point.threads() > 1 || std::ranges::any_of(study.points, [&](const Point& other) {
-           return other.baseline == point.baseline && other.threads() > 1;
-         });
+  const std::vector<std::string>& counts = study.spec.axes.at("threads");
+  return counts.size() > 1 || counts.front() != "1";
 }
 
 void ask_for_tracing(const Study& study, const Point& point, RunRequest& request) {

@@ -6,7 +6,7 @@
 
 namespace rigscale::cli {
 
-// Whether the point has a one-thread baseline, or is one for a point with more threads.
+// Whether the point has or is a one-thread baseline, in a sweep with other thread counts.
 bool needs_tracing(const Study& study, const Point& point);
 
 // Sets what the child needs for that.

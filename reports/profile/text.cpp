@@ -19,8 +19,8 @@ std::string profile_text(const Profile& profile) {
     text += "\nCritical path, " + steps_caption(profile, steps.size()) + ":\n" +
             terminal_table(steps_table(profile, steps));
   }
-  return text + "\n" + terminal_table(groups_table("part", profile.parts, kRows)) + "\n" +
-         terminal_table(groups_table("type", profile.types, kRows));
+  return text + "\n" + terminal_table(groups_table(profile, "part", profile.parts, kRows)) + "\n" +
+         terminal_table(groups_table(profile, "type", profile.types, kRows));
 }
 
 }  // namespace rigscale::reports

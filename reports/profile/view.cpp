@@ -96,13 +96,14 @@ std::string view_tables(const Profile& profile, const std::vector<Profile::Step>
                       "From source to sink: " + steps_caption(profile, steps.size()) +
                           ". A node that splits its work has all the threads.",
                       rows("steps", steps_table(profile, steps))) +
-         html_section("Totals",
-                      "Work is timed on one thread, and critical is its share of the critical "
-                      "path. Traced is the time in the frame above, and waited is how long other "
-                      "threads stood idle meanwhile.",
-                      element("div", "columns",
-                              rows("part", groups_table("part", profile.parts, kViewGroups)) +
-                                  rows("type", groups_table("type", profile.types, kViewGroups))));
+         html_section(
+             "Totals",
+             "Work is timed on one thread, and critical is its share of the critical "
+             "path. Traced is the time in the frame above, and waited is how long other "
+             "threads stood idle meanwhile.",
+             element("div", "columns",
+                     rows("part", groups_table(profile, "part", profile.parts, kViewGroups)) +
+                         rows("type", groups_table(profile, "type", profile.types, kViewGroups))));
 }
 
 }  // namespace

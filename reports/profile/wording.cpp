@@ -17,10 +17,20 @@ std::string name_cell(const std::string& name) {
   return name.empty() ? "(none)" : elide(name, kProfileNameColumns);
 }
 
-// To the microsecond, so that a column's points line up.
-std::string ms_cell(double time_ms) {
-  return time_ms <= 0 ? "0" : time_ms < 0.0005 ? "<0.001" : fmt::format("{:.3f}", time_ms);
-}
+// One unit and three decimals for all the tables, so that a column's points line up.
+class TimeColumns {
+ public:
+  explicit TimeColumns(const Profile& profile) : micro_(profile.work_ms < 1) {}
+
+  Column column(const std::string& title) const { return {title + (micro_ ? " µs" : " ms"), true}; }
+  std::string cell(double time_ms) const {
+    const double time = micro_ ? 1000 * time_ms : time_ms;
+    return time <= 0 ? "0" : time < 0.0005 ? "<0.001" : fmt::format("{:.3f}", time);
+  }
+
+ private:
+  bool micro_;
+};
 
 }  // namespace
 
@@ -48,11 +58,13 @@ std::string profile_bound(const Profile& profile) {
   const double share_ms = profile.work_ms / profile.advice_threads;
   const std::string start = "At " + counted(profile.advice_threads, "thread");
   if (share_ms > profile.critical_path_ms) {
-    return fmt::format("{} the work sets the frame: each thread's share is {} the critical path.",
-                       start, times(share_ms / profile.critical_path_ms));
+    return fmt::format(
+        "{} the work is the tighter limit: each thread's share is {} the critical path.", start,
+        times(share_ms / profile.critical_path_ms));
   }
-  return fmt::format("{} the critical path sets the frame, and holds the speed-up to {} at most.",
-                     start, times(profile.work_ms / profile.critical_path_ms));
+  return fmt::format(
+      "{} the critical path is the tighter limit, and holds the speed-up to {} at most.", start,
+      times(profile.work_ms / profile.critical_path_ms));
 }
 
 std::string advice_heading(const Profile& profile) {
@@ -60,10 +72,11 @@ std::string advice_heading(const Profile& profile) {
 }
 
 Table advice_table(const Profile& profile) {
-  Table table{{"gain ms", true}, {"of frame", true}, {"change"}};
+  const TimeColumns time(profile);
+  Table table{time.column("gain"), {"of frame", true}, {"change"}};
   for (const Profile::Advice& advice : profile.advice) {
     add_row(table,
-            {ms_cell(advice.gain_ms),
+            {time.cell(advice.gain_ms),
              fmt::format("{:.1f}%", 100 * advice.gain_ms / (advice.gain_ms + advice.frame_ms)),
              advice.text});
   }
@@ -90,27 +103,30 @@ std::string steps_caption(const Profile& profile, std::size_t shown) {
 }
 
 Table steps_table(const Profile& profile, std::span<const Profile::Step> steps) {
-  Table table{{"node"}, {"type"}, {"part"}, {"start ms", true}, {"ms", true}};
+  const TimeColumns time(profile);
+  Table table{{"node"}, {"type"}, {"part"}, time.column("start"), time.column("time")};
   for (const Profile::Step& step : steps) {
     const Profile::Node& node = profile.nodes[step.node];
-    add_row(table,
-            {name_cell(node.name), name_cell(profile.types[node.type].name),
-             name_cell(profile.parts[node.part].name), ms_cell(step.start_ms), ms_cell(step.ms)});
+    add_row(table, {name_cell(node.name), name_cell(profile.types[node.type].name),
+                    name_cell(profile.parts[node.part].name), time.cell(step.start_ms),
+                    time.cell(step.ms)});
   }
   return table;
 }
 
-Table groups_table(const char* title, std::span<const Profile::Group> groups, std::size_t most) {
+Table groups_table(const Profile& profile, const char* title,
+                   std::span<const Profile::Group> groups, std::size_t most) {
+  const TimeColumns time(profile);
   Table table{{title},
               {"nodes", true},
-              {"work ms", true},
-              {"critical ms", true},
-              {"traced ms", true},
-              {"waited ms", true}};
+              time.column("work"),
+              time.column("critical"),
+              time.column("traced"),
+              time.column("waited")};
   const auto add = [&](const Profile::Group& group) {
     add_row(table, {name_cell(group.name), amount(static_cast<double>(group.nodes)),
-                    ms_cell(group.work_ms), ms_cell(group.critical_ms), ms_cell(group.traced_ms),
-                    ms_cell(group.waited_ms)});
+                    time.cell(group.work_ms), time.cell(group.critical_ms),
+                    time.cell(group.traced_ms), time.cell(group.waited_ms)});
   };
   for (const Profile::Group& group : groups.first(std::min(most, groups.size()))) add(group);
   if (groups.size() <= most) return table;

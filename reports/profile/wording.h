@@ -28,7 +28,8 @@ std::string steps_caption(const Profile& profile, std::size_t shown);
 Table steps_table(const Profile& profile, std::span<const Profile::Step> steps);
 
 // The first `most`, and one row for all the others.
-Table groups_table(const char* title, std::span<const Profile::Group> groups, std::size_t most);
+Table groups_table(const Profile& profile, const char* title,
+                   std::span<const Profile::Group> groups, std::size_t most);
 
 // A JSON string, which may also stand inside an HTML script element.
 std::string json_string(std::string_view text);

@@ -65,8 +65,9 @@ def show(name, point):
     print(f"{name:18} efficiency {point['efficiency']:5.3f}  {losses}", flush=True)
 
 
-def count_blamed(rigscale, plant, cause, trials):
-    blamed = 0
+def score(rigscale, plant, cause, trials):
+    """A cause may not bite, as when two cores cannot fill the memory bus, so it is scored twice."""
+    blamed, bitten = [], []
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(trials):
             nodes, options = plant(random.Random(seed))
@@ -74,8 +75,11 @@ def count_blamed(rigscale, plant, cause, trials):
             graph.write_text(json.dumps({"format": "rigscale-graph", "version": 1, "nodes": nodes}))
             point = sweep(rigscale, graph, "--frames", "12", "--repeats", "3", *options)
             show(f"{plant.__name__} {seed}", point)
-            blamed += max(point["losses"], key=point["losses"].get) == cause
-    return blamed
+            blamed.append(max(point["losses"], key=point["losses"].get) == cause)
+            if point["efficiency"] <= 0.95:
+                bitten.append(blamed[-1])
+    print(f"{plant.__name__}: {cause} is the largest loss {sum(blamed)} times in {trials}, and "
+          f"{sum(bitten)} times in the {len(bitten)} that lost 5% or more\n")
 
 
 def main():
@@ -84,15 +88,14 @@ def main():
     parser.add_argument("names", nargs="*", default=names, help=f"of {', '.join(names)}")
     parser.add_argument("--rigscale", default=Path(__file__).parents[2] / "build" / "rigscale")
     parser.add_argument("--trials", type=int, default=10, help="graphs for each cause")
-    parser.add_argument("--budget", default="10s", help="for each preset")
+    parser.add_argument("--budget", default="20s", help="for each preset")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(names):
         parser.error(f"there is no {unknown.pop()}")
 
     for plant, cause in PLANTED:
         if plant.__name__ in arguments.names:
-            blamed = count_blamed(arguments.rigscale, plant, cause, arguments.trials)
-            print(f"{plant.__name__}: {cause} is largest {blamed} times in {arguments.trials}\n")
+            score(arguments.rigscale, plant, cause, arguments.trials)
     for preset in PRESETS:
         if preset in arguments.names:
             show(preset, sweep(arguments.rigscale, preset, "--budget", arguments.budget))
