@@ -5,6 +5,8 @@
 #include "cli/commands/command.h"
 #include "cli/io/console.h"
 #include "cli/io/output_file.h"
+#include "reports/analysis/capacity.h"
+#include "reports/analysis/curve.h"
 #include "reports/analysis/findings.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
@@ -44,6 +46,43 @@ Json findings_json(const Result& result) {
   return list;
 }
 
+Json curves_json(const Result& result) {
+  Json list = Json::array();
+  for (const reports::ScalingCurve& curve : reports::scaling_curves(reports::Study(result))) {
+    Json amdahl, usl;
+    if (const auto& fit = curve.amdahl)
+      amdahl = {{"serial", fit->serial}, {"worst_error", fit->worst_error}};
+    if (const auto& fit = curve.usl) {
+      const std::optional<double> peak = reports::credible_peak(curve);
+      usl = {{"contention", fit->serial},
+             {"coherency", fit->coherency},
+             {"peak_threads", peak ? Json(*peak) : Json()},
+             {"worst_error", fit->worst_error}};
+    }
+    list.push_back({{"rig", result.rigs[curve.series.rig].name},
+                    {"conditions", curve.series.conditions},
+                    {"best_threads", curve.best->threads},
+                    {"knee_threads", curve.knee != nullptr ? Json(curve.knee->threads) : Json()},
+                    {"amdahl", amdahl},
+                    {"usl", usl},
+                    {"reason", curve.unfitted.empty() ? Json() : Json(curve.unfitted)}});
+  }
+  return list;
+}
+
+Json capacities_json(const Result& result) {
+  Json list = Json::array();
+  for (const reports::Capacity& capacity : reports::capacities(reports::Study(result))) {
+    list.push_back({{"rig", result.rigs[capacity.series.rig].name},
+                    {"conditions", capacity.series.conditions},
+                    {"threads", capacity.threads()},
+                    {"axis", capacity.axis},
+                    {"fits", capacity.fits ? Json(*capacity.fits) : Json()},
+                    {"basis", reports::basis_name(capacity.basis)}});
+  }
+  return list;
+}
+
 Json report_json(const Arguments& arguments, const std::vector<Result>& results) {
   Json document = {{"format", "rigscale-report"}, {"version", 1}};
   for (const Format& format : kFormats) {
@@ -53,6 +92,8 @@ Json report_json(const Arguments& arguments, const std::vector<Result>& results)
   for (const Result& result : results) {
     document["results"].push_back({{"file", result.source},
                                    {"findings", findings_json(result)},
+                                   {"scaling", curves_json(result)},
+                                   {"at_24_fps", capacities_json(result)},
                                    {"warnings", reports::all_warnings(result)}});
   }
   return document;

@@ -148,8 +148,8 @@ std::string subject(const Study& study, const Series& series) {
 
 std::vector<Finding> rig_findings(const Study& study, std::size_t rig) {
   std::vector<Finding> findings;
-  for (const auto rule :
-       {add_frame_rate, add_scaling, add_losses, add_axis_effects, add_variant, add_memory_wall}) {
+  for (const auto rule : {add_frame_rate, add_scaling, add_losses, add_axis_effects, add_variant,
+                          add_capacity, add_memory_wall}) {
     rule(study, rig, findings);
   }
   const Rig& details = study.result().rigs[rig];

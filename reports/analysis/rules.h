@@ -8,6 +8,7 @@ namespace rigscale::reports {
 void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_losses(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+void add_capacity(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_variant(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& findings);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "reports/analysis/comparison.h"
+#include "reports/analysis/curve.h"
 #include "reports/analysis/rules.h"
 
 namespace rigscale::reports {
@@ -87,7 +88,7 @@ Finding overall_gain(const std::string& who, const Point& fewest, const Point& m
   return finding;
 }
 
-// The knee is the first count that no larger one beats.
+// Finds the first count that no larger one beats.
 void add_knee(const std::string& who, const std::vector<const Point*>& points,
               std::vector<Finding>& findings) {
   for (auto knee = points.begin(); knee + 1 != points.end(); ++knee) {
@@ -157,6 +158,7 @@ void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& find
   findings.push_back(overall_gain(who, *points.front(), *points.back()));
   findings.back().evidence += spread_over_settings(all);
   add_knee(who, points, findings);
+  add_curve(who, scaling_curve(all.front()), findings);
   add_clock(who, *points.front(), *points.back(), findings);
 }
 

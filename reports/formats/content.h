@@ -32,6 +32,12 @@ Table placement_table(const Study& study);
 
 Table rigs_table(const Result& result);
 
+// Each series of thread counts: the best, the knee and the fitted laws.
+Table curves_table(const Study& study);
+
+// The characters or the resolution that fit in 24 fps.
+Table capacity_table(const Study& study);
+
 // Points that share a remark are listed together.
 struct Remark {
   std::string subject;

@@ -56,6 +56,8 @@ std::string result_markdown(const Result& result) {
          section("Losses, as shares of the ideal speed", markdown_table(losses_table(study))) +
          section("Not measured", pair_bullets(unmeasured_points(study))) +
          section("How settings were met", pair_bullets(setting_notes(study))) +
+         section("Best count, knee and scaling laws", markdown_table(curves_table(study))) +
+         section("What fits in 24 fps", markdown_table(capacity_table(study))) +
          section("Start-up and memory", markdown_table(costs_table(study))) +
          section("Clock and memory traffic", markdown_table(hardware_table(study))) +
          section("Counters per frame", markdown_table(counters_table(study))) +

@@ -130,7 +130,8 @@ std::string result_article(const Result& result, std::size_t number) {
   const Study study(result);
   std::string html = header(result) + findings_section(study) + scaling_panel(study) +
                      losses_panel(study) + distribution_panel(study) + axis_panels(study) +
-                     rigs_panel(study) + bandwidth_panel(study) + points_section(study);
+                     rigs_panel(study) + bandwidth_panel(study);
+  html += curves_panel(study) + capacity_panel(study) + points_section(study);
   html += html_section("Start-up and memory",
                        "None of these times is part of a frame. A plan miss is paid the first time "
                        "that a new set of controls moves.",

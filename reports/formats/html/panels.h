@@ -21,4 +21,8 @@ std::string rigs_panel(const Study& study);
 
 std::string bandwidth_panel(const Study& study);
 
+// The best thread count, the knee and the fitted laws; and what fits in 24 fps.
+std::string curves_panel(const Study& study);
+std::string capacity_panel(const Study& study);
+
 }  // namespace rigscale::reports
