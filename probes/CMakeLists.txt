@@ -3,7 +3,7 @@ pkg_check_modules(papi REQUIRED IMPORTED_TARGET papi)
 find_package(ZLIB REQUIRED)
 
 rigscale_library(rigscale_probes COLD
-  DIRS system topology affinity power memory counters load
+  DIRS system topology affinity power memory counters load measure
   USES PkgConfig::hwloc PkgConfig::papi ZLIB::ZLIB fmt::fmt Threads::Threads)
 
 # These loops measure the machine, so they are optimized in every kind of build.

@@ -1,4 +1,5 @@
-// `rigscale machine`: describes this machine or one in a file, and measures its memory bandwidth.
+// `rigscale machine`: describes this machine or one in a file, and measures its bandwidth and
+// clock.
 #include "cli/study/machine.h"
 
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 #include "cli/study/axes/threads.h"
 #include "cli/study/hardware.h"
 #include "probes/counters/event_source.h"
+#include "probes/measure/cores.h"
 #include "probes/memory/bandwidth.h"
 #include "probes/system/activity.h"
 #include "probes/system/text.h"
@@ -21,28 +23,9 @@ namespace {
 // Shared among the thread counts, so that a large machine takes no longer than a small one.
 constexpr std::chrono::milliseconds kTimePerKernel(400);
 constexpr std::chrono::milliseconds kMostTimePerKernel(4000);
+constexpr std::chrono::milliseconds kTimePerClock(200);
 constexpr double kBusyCpusWorthAWarning = 0.5;
 constexpr double kBytesPerMb = 1024 * 1024;
-
-Json topology_json(const probes::Topology& topology, Json json) {
-  json["threads_per_core"] = topology.threads_per_core();
-  json["kinds"] = Json::array();
-  for (std::size_t index = 0; index < topology.kinds.size(); ++index) {
-    const probes::CpuKind& kind = topology.kinds[index];
-    json["kinds"].push_back({{"name", kind.name},
-                             {"max_mhz", kind.max_mhz ? Json(*kind.max_mhz) : Json()},
-                             {"cpus", topology.cpus_of_kind(static_cast<int>(index))}});
-  }
-  json["nodes"] = Json::array();
-  for (const probes::MemoryNode& node : topology.nodes) {
-    json["nodes"].push_back(
-        {{"id", node.id},
-         {"cpus", topology.cpus_of_node(node.id)},
-         {"memory_mb", node.bytes ? Json(std::llround(*node.bytes / kBytesPerMb)) : Json()},
-         {"distances", node.distances.empty() ? Json() : Json(node.distances)}});
-  }
-  return json;
-}
 
 Json access_json(const probes::Outcome& access) {
   return {{"available", static_cast<bool>(access)},
@@ -72,10 +55,25 @@ Json measure_memory(const Machine& machine) {
   return memory;
 }
 
+Json measure_cpu(const Machine& machine, std::vector<std::string>& warnings) {
+  if (progress_wanted()) print_status("Measuring the clock by active cores.");
+  const auto curve = probes::measure_clock_by_cores(machine.topology,
+                                                    default_thread_counts(machine), kTimePerClock);
+  Json cpu{{"clock_ghz", nullptr}};
+  if (!curve) {
+    print_warning(warnings.emplace_back("the clock cannot be measured: " + curve.reason()));
+    return cpu;
+  }
+  for (const auto& [cores, ghz] : *curve) {
+    cpu["clock_ghz"].push_back(
+        {{"cores", cores}, {"value", ghz.value}, {"range", {ghz.low, ghz.high}}});
+  }
+  return cpu;
+}
+
 Json describe(const Machine& machine, bool measure) {
   Json json{{"format", "rigscale-machine"}, {"version", 1}};
-  json.update(machine_json(machine));
-  json["topology"] = topology_json(machine.topology, json["topology"]);
+  json.update(machine_description(machine));
   json["settings"] = settings_are_known(machine) ? settings_in_force(machine.sysroot) : Json();
   json["counters"] = nullptr;
   if (!machine.described) {
@@ -93,6 +91,7 @@ Json describe(const Machine& machine, bool measure) {
   }
   for (const std::string& warning : warnings) print_warning(warning);
   json["memory"] = measure ? measure_memory(machine) : Json();
+  json["cpu"] = measure ? measure_cpu(machine, warnings) : Json();
   json["warnings"] = warnings;
   return json;
 }
@@ -155,6 +154,14 @@ std::string bandwidth_text(const Json& memory) {
   return text;
 }
 
+std::string clock_by_cores_text(const Json& cpu) {
+  if (cpu.is_null() || cpu["clock_ghz"].is_null()) return "";
+  std::string text = "\nClock by active cores, estimated\n  cores      GHz\n";
+  for (const Json& row : cpu["clock_ghz"])
+    text += fmt::format("{:>7}{:>9.2f}\n", row["cores"].get<int>(), row["value"].get<double>());
+  return text;
+}
+
 ExitStatus run(const Arguments& arguments) {
   SweepSpec spec;
   spec.dry_run = true;  // so that a sysroot gives the topology as well as the settings
@@ -168,20 +175,22 @@ ExitStatus run(const Arguments& arguments) {
   }
   const Json json = describe(machine, arguments.has("--measure"));
   arguments.json() ? print_json(json)
-                   : print_text(summary_text(json) + bandwidth_text(json["memory"]));
+                   : print_text(summary_text(json) + bandwidth_text(json["memory"]) +
+                                clock_by_cores_text(json["cpu"]));
   return kDone;
 }
 
 }  // namespace
 
 Command machine_command() {
-  return {.name = "machine",
-          .summary = "Describe a machine, and measure its memory bandwidth",
-          .options = {{"--topology", "XML", "Describe the machine in this hwloc file"},
-                      {"--sysroot", "DIR", "Describe the machine whose /sys is copied here"},
-                      {"--measure", "", "Measure memory bandwidth by thread count"}},
-          .examples = {"rigscale machine --measure", "rigscale machine --topology server.xml"},
-          .run = run};
+  return {
+      .name = "machine",
+      .summary = "Describe a machine, and measure its memory bandwidth and clock",
+      .options = {{"--topology", "XML", "Describe the machine in this hwloc file"},
+                  {"--sysroot", "DIR", "Describe the machine whose /sys is copied here"},
+                  {"--measure", "", "Measure bandwidth by threads, and the clock by active cores"}},
+      .examples = {"rigscale machine --measure", "rigscale machine --topology server.xml"},
+      .run = run};
 }
 
 }  // namespace rigscale::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
@@ -25,11 +26,15 @@ probes::Topology within_cpus(const probes::Topology& topology, const std::vector
                   probes::format_id_list(missing), probes::format_id_list(topology.cpu_ids())));
 }
 
-Json last_level_cache_mb(const probes::Topology& topology) {
+std::set<std::size_t> last_level_caches(const probes::Topology& topology) {
   std::set<std::size_t> caches;
   for (const probes::Cpu& cpu : topology.cpus) caches.insert(cpu.cache);
+  return caches;
+}
+
+Json last_level_cache_mb(const probes::Topology& topology) {
   double bytes = 0;
-  for (std::size_t cache : caches) {
+  for (std::size_t cache : last_level_caches(topology)) {
     if (cache < topology.cache_bytes.size())
       bytes += static_cast<double>(topology.cache_bytes[cache]);
   }
@@ -39,6 +44,26 @@ Json last_level_cache_mb(const probes::Topology& topology) {
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
+}
+
+Json topology_json(const probes::Topology& topology, Json json) {
+  json["threads_per_core"] = topology.threads_per_core();
+  json["kinds"] = Json::array();
+  for (std::size_t index = 0; index < topology.kinds.size(); ++index) {
+    const probes::CpuKind& kind = topology.kinds[index];
+    json["kinds"].push_back({{"name", kind.name},
+                             {"max_mhz", kind.max_mhz ? Json(*kind.max_mhz) : Json()},
+                             {"cpus", topology.cpus_of_kind(static_cast<int>(index))}});
+  }
+  json["nodes"] = Json::array();
+  for (const probes::MemoryNode& node : topology.nodes) {
+    json["nodes"].push_back(
+        {{"id", node.id},
+         {"cpus", topology.cpus_of_node(node.id)},
+         {"memory_mb", node.bytes ? Json(std::llround(*node.bytes / 1048576.0)) : Json()},
+         {"distances", node.distances.empty() ? Json() : Json(node.distances)}});
+  }
+  return json;
 }
 
 }  // namespace
@@ -86,7 +111,14 @@ Json machine_json(const Machine& machine) {
            {{"packages", topology.packages()},
             {"numa_nodes", topology.nodes.size()},
             {"cores", topology.cores()},
-            {"pus", topology.cpus.size()}}}};
+            {"pus", topology.cpus.size()},
+            {"last_level_caches", last_level_caches(topology).size()}}}};
+}
+
+Json machine_description(const Machine& machine) {
+  Json json = machine_json(machine);
+  json["topology"] = topology_json(machine.topology, json["topology"]);
+  return json;
 }
 
 }  // namespace rigscale::cli

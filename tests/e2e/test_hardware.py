@@ -53,6 +53,7 @@ class Machine(HardwareTest):
         machine = self.json("machine", "--measure", prefix=("taskset", "-c", str(cpu)))
         self.assertEqual(machine["allowed_cpus"], [cpu])
         self.assertEqual([row["threads"] for row in machine["memory"]["triad_gb_s"]], [1])
+        self.assertEqual([row["cores"] for row in machine["cpu"]["clock_ghz"]], [1])
 
     def test_bad_descriptions_are_refused(self):
         self.refused("machine", "--topology", "absent.xml", saying="absent.xml")
