@@ -13,20 +13,20 @@ double Curve::at(double count) const {
   return std::lerp(value, after->second, (count - from) / (after->first - from));
 }
 
-Overheads Overheads::scaled(double factor) const {
-  return {frame_ns * factor, task_ns * factor, loop_ns * factor, range_ns * factor,
-          steal_ns * factor, spin_ns,          wake_ns * factor, input_ns * factor};
-}
-
-Overheads usual_overheads() {
-  return {.frame_ns = 500,
-          .task_ns = 200,
-          .loop_ns = 600,
-          .range_ns = 100,
-          .steal_ns = 800,
+// The counts of transfers are rounded from timings of chains of loops, forks and independent nodes,
+// on Zen 3 cores that did and did not share a cache.
+Overheads usual_overheads(double transfer_ns, double wake_ns) {
+  constexpr double kLinesInFlight = 16;
+  return {.frame_ns = 10 * transfer_ns,
+          .task_ns = 100 + 4 * transfer_ns,
+          .loop_ns = 300 + 6 * transfer_ns,
+          .range_ns = 50 + transfer_ns,
+          .steal_ns = 600 + 5 * transfer_ns,
           .spin_ns = 100'000,
-          .wake_ns = 30'000,
-          .input_ns = 10};
+          .wake_ns = wake_ns,
+          .input_ns = transfer_ns,
+          .line_ns = transfer_ns / kLinesInFlight,
+          .jitter = 0.03};
 }
 
 int Machine::cores() const {

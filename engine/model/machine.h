@@ -26,13 +26,15 @@ struct Overheads {
   double steal_ns = 0;  // until one other thread, which is looking for work, has found it
   double spin_ns = 0;   // how long a thread looks before it sleeps
   double wake_ns = 0;   // until a sleeping thread runs
-  double input_ns = 0;  // fetching a value that another core wrote
-
-  Overheads scaled(double factor) const;
+  double input_ns = 0;  // learning that another core has written a value, and fetching it
+  double line_ns = 0;   // each line of a task's own data, which another core had last frame
+  double jitter = 0;    // the share by which a task's time varies from frame to frame, either way
 };
 
-// As measured on a virtual machine with Zen 3 cores. See docs/predict.md.
-Overheads usual_overheads();
+// Most overheads are a few cache lines passing between cores, which takes from 50 ns within one
+// cache to over 200 ns between two.
+inline constexpr double kUsualTransferNs = 110, kUsualWakeNs = 40'000;
+Overheads usual_overheads(double transfer_ns = kUsualTransferNs, double wake_ns = kUsualWakeNs);
 
 struct CoreGroup {
   int cores = 1;
@@ -47,13 +49,14 @@ enum class Placement : std::uint8_t {
 
 struct Machine {
   std::vector<CoreGroup> groups;  // fastest first; empty for one core to each thread
-  int memory_nodes = 1;           // that have cores; they share them, and the cache, equally
+  int memory_nodes = 1;           // that have cores; they share them equally
   Placement placement = Placement::spread;
 
-  Curve speed;             // of a core, beside the one timed, by active cores; empty for 1
-  double smt_yield = 1;    // what a core does with all its threads busy, beside one
-  Curve bandwidth_gb_s;    // of local memory, by cores spread over the nodes; empty for no limit
-  double cache_bytes = 0;  // all last-level caches together
+  Curve speed;           // of a core, beside the one timed, by active cores; empty for 1
+  double smt_yield = 1;  // what a core does with all its threads busy, beside one
+  Curve bandwidth_gb_s;  // of local memory, by cores spread over the nodes; empty for no limit
+  // One last-level cache. Tasks change threads from frame to frame, so more caches hold no more.
+  double cache_bytes = 0;
   double remote_cost = 1;  // how many times as long another node's memory takes
   // Whether the data is on one node, as when one thread loaded it, or evenly on those in use.
   bool data_on_one_node = false;

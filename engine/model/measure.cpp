@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <climits>
 #include <cmath>
 
 #include "engine/eval/run_node.h"
 #include "engine/eval/scene.h"
+#include "engine/eval/steps.h"
 #include "engine/eval/type_times.h"
+#include "engine/model/tasks.h"
 
 namespace rigscale::model {
 namespace {
@@ -28,7 +31,9 @@ class Playback {
   Playback(const std::shared_ptr<const Program>& program, const MeasureOptions& options)
       : scene_(pool_),
         start_s_(options.start_s),
-        frames_(std::max(2, static_cast<int>((options.end_s - options.start_s) * 24))) {
+        frames_(options.end_s > options.start_s
+                    ? std::max(2, static_cast<int>((options.end_s - options.start_s) * 24))
+                    : INT_MAX) {
     scene_.add(program);
     // The first frames touch the pages and make the plans.
     for (int frame = 0; frame < 3; ++frame) frame_ns(1);
@@ -119,6 +124,50 @@ void find_loops(Playback& playback, Workload& workload) {
   }
 }
 
+Steps light_steps(const Program& program, const Workload& workload, int threads) {
+  const std::vector<std::uint32_t> node_of = places_in(program.graph_node);
+  const Adjacency clusters = light_clusters(workload, threads);
+  Steps steps;
+  std::vector<std::uint32_t> nodes;
+  for (std::uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
+    nodes.clear();
+    for (const auto place : clusters[cluster]) nodes.push_back(node_of[workload.nodes[place].id]);
+    steps.add(program, nodes);
+  }
+  return steps;
+}
+
+// Clusters for more threads are smaller, and fill fewer lanes. The two ways take turns.
+void time_light_nodes(Playback& playback, const MeasureOptions& options, Workload& workload) {
+  if (options.thread_counts.empty() || std::ranges::none_of(workload.nodes, &NodeWork::light))
+    return;
+  const Program& program = playback.instance().program();
+  const auto time_ns = [&](const Steps& steps) {
+    Steps::Carry carry;
+    double ns = 0;
+    for (int warm = 0; warm < 2; ++warm) {
+      const Frame frame{&program, playback.instance().values(), playback.next_time(), {}};
+      const auto start = Clock::now();
+      steps.run(frame, steps.data(), steps.data() + steps.size(), carry);
+      ns = ns_since(start);
+    }
+    return ns + 1;
+  };
+  const Steps one = light_steps(program, workload, 1);
+  workload.light_cost.points = {{1, 1}};
+  for (const int threads : options.thread_counts) {
+    if (threads == 1) continue;
+    const Steps many = light_steps(program, workload, threads);
+    std::vector<double> ratios;
+    for (const auto start = Clock::now();
+         ratios.size() < 5 || ns_since(start) < options.seconds / 20 * 1e9;) {
+      const double one_ns = time_ns(one);
+      ratios.push_back(time_ns(many) / one_ns);
+    }
+    workload.light_cost.points.emplace_back(threads, std::max(quantile(ratios, 0.5), 1.0));
+  }
+}
+
 }  // namespace
 
 Measured measure_workload(const Graph& graph, const std::shared_ptr<const Program>& program,
@@ -131,6 +180,7 @@ Measured measure_workload(const Graph& graph, const std::shared_ptr<const Progra
       make_workload(graph, *program, time_by_node(program, std::clamp(frames, 5.0, 199.0)))};
   find_loops(playback, measured.workload);
   playback.add_frames(options.seconds / 4, frames_ns);
+  time_light_nodes(playback, options, measured.workload);
 
   const double frame_ns = quantile(frames_ns, 0.5);
   if (frame_ns > 0) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "engine/model/workload.h"
 
@@ -10,6 +11,8 @@ namespace rigscale::model {
 struct MeasureOptions {
   double seconds = 0.6;          // roughly; a slow rig gets a few frames whatever they take
   float start_s = 0, end_s = 0;  // the range that playback loops over
+  // Ascending: where to time Workload::light_cost. Each takes a twentieth as long again.
+  std::vector<int> thread_counts;
 };
 
 struct Measured {
@@ -19,7 +22,7 @@ struct Measured {
 };
 
 // Times the nodes, finds the loops inside those that split, and scales all so that the sum is the
-// time of whole frames, which no clock interrupts. `program` is compiled from `graph`, best for one
+// time of whole frames, which no clock interrupts. `program` is compiled from `graph` for one
 // thread.
 Measured measure_workload(const Graph& graph, const std::shared_ptr<const Program>& program,
                           const MeasureOptions& options = {});

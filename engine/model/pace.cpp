@@ -18,7 +18,6 @@ Pace::Pace(const Machine& machine, int threads, double working_set_bytes)
       awake_(threads),
       working_(threads) {
   const int nodes = 1 + std::ranges::max(seats_, {}, &Seat::node).node;
-  const double node_share = static_cast<double>(nodes) / machine.memory_nodes;
   // A task goes to any thread, so its data is as likely to be on any of the nodes in use.
   const double remote = 1 + (1 - 1.0 / nodes) * (machine.remote_cost - 1);
   for (int cores = 0; cores <= threads; ++cores)
@@ -26,10 +25,11 @@ Pace::Pace(const Machine& machine, int threads, double working_set_bytes)
   const Curve& bandwidth = machine.bandwidth_gb_s;
   if (bandwidth.empty()) return;
 
-  miss_share_ = miss_share(working_set_bytes, machine.cache_bytes * node_share);
+  miss_share_ = miss_share(working_set_bytes, machine.cache_bytes);
   ns_per_byte_ = remote / bandwidth.at(1);
   const double peak_gb_s =
       std::ranges::max(bandwidth.points, {}, &std::pair<double, double>::second).second;
+  const double node_share = static_cast<double>(nodes) / machine.memory_nodes;
   const double serving = machine.data_on_one_node ? 1.0 / machine.memory_nodes : node_share;
   const double most_gb_s =
       std::max(peak_gb_s * std::min(serving, node_share / remote), bandwidth.at(1) / remote);
@@ -42,8 +42,7 @@ Piece Pace::piece(double ns, double bytes, const Origin& origin, double origin_s
   const double origin_gb_s =
       origin.core_gb_s > 0 ? origin.core_gb_s : machine_.bandwidth_gb_s.at(1);
   const double origin_share = miss_share(
-      origin_set_bytes,
-      origin.cache_bytes > 0 ? origin.cache_bytes : machine_.cache_bytes / machine_.memory_nodes);
+      origin_set_bytes, origin.cache_bytes > 0 ? origin.cache_bytes : machine_.cache_bytes);
   double memory_ns = bytes * origin_share / origin_gb_s;
   if (memory_ns > ns) {
     // It was faster than memory, so the node before it had left that much in cache.
@@ -51,6 +50,10 @@ Piece Pace::piece(double ns, double bytes, const Origin& origin, double origin_s
     memory_ns = ns;
   }
   return {std::sqrt(ns * ns - memory_ns * memory_ns), bytes * miss_share_};
+}
+
+double Pace::least_ns(double bytes) const {
+  return bytes == 0 ? 0 : bytes / ceiling_gb_s_[1 + std::ranges::max(seats_, {}, &Seat::core).core];
 }
 
 void Pace::add_awake(int thread, int change) {

@@ -33,6 +33,9 @@ class Pace {
   // For work that took `ns` at `origin`, as part of a frame that touched `origin_set_bytes`.
   Piece piece(double ns, double bytes, const Origin& origin, double origin_set_bytes) const;
 
+  // What that traffic takes with every thread at work.
+  double least_ns(double bytes) const;
+
   // A thread that works or looks for work keeps its core active. Only one that works slows the
   // core's other threads.
   void add_awake(int thread, int change);

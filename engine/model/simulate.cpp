@@ -20,7 +20,9 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kSameTimeNs = 1e-6;  // events this close are one
+constexpr double kSpinJitter = 0.5;   // oneTBB counts rounds of looking, not time
 constexpr int kNobody = -1;
+constexpr double kLineBytes = 64, kPrivateCacheBytes = 512 << 10;
 
 struct Character {
   const TaskSet* set;
@@ -53,13 +55,18 @@ struct Thread {
 
 class Simulation {
  public:
-  Simulation(std::span<const Role> scene, const Machine& machine, int threads, bool together)
+  // Frame 0 has no jitter. Frames 2n - 1 and 2n have the same, with opposite signs.
+  Simulation(std::span<const Role> scene, const Machine& machine, int threads, bool together,
+             int frame)
       : costs_(threads > 1 ? machine.overheads : Overheads{}),
         remote_cost_(machine.remote_cost),
         together_(together),
         // Work reaches many threads through a tree of steals.
         steal_ns_(costs_.steal_ns * std::log2(threads)),
         pace_(machine, threads, working_set_bytes(scene)),
+        random_(1 + (frame + 1) / 2),
+        noise_(1000 + (frame + 1) / 2),
+        noise_sign_(frame == 0 ? 0 : 1 - frame % 2 * 2),
         threads_(threads) {
     for (const Role& role : scene) {
       for (int copy = 0; copy < role.characters; ++copy) add_character(*role.tasks);
@@ -74,10 +81,18 @@ class Simulation {
       advance();
     }
     const bool in_pool = together_ || any_loop_;
-    return {(now_ns_ + (in_pool ? costs_.frame_ns : 0)) / 1e6, busy_ns_ / 1e6, bytes_, together_};
+    return {(now_ns_ + (in_pool ? costs_.frame_ns : 0)) / 1e6, busy_ns_ / 1e6, bytes_, together_,
+            pace_.least_ns(bytes_) / 1e6};
   }
 
+  // How much work the run was.
+  double effort() const { return static_cast<double>(events_ * threads_.size()); }
+
  private:
+  double varied(double value, double share) {
+    return value * (1 + share * noise_sign_ * noise_.uniform(-1, 1));
+  }
+
   static double working_set_bytes(std::span<const Role> scene) {
     double bytes = 0;
     for (const Role& role : scene)
@@ -107,7 +122,9 @@ class Simulation {
     thread.until_ns = until_ns;
   }
 
-  void look(int index) { set_state(index, State::looking, now_ns_ + costs_.spin_ns); }
+  void look(int index) {
+    set_state(index, State::looking, now_ns_ + varied(costs_.spin_ns, kSpinJitter));
+  }
 
   void queue(int character, std::uint32_t task) {
     characters_[character].ready.emplace(characters_[character].set->tasks[task].rank, task);
@@ -161,7 +178,7 @@ class Simulation {
 
   void start_piece(int index, const TaskSet& set, double ns, double bytes, double overhead_ns) {
     Piece piece = pace_.piece(ns, bytes, set.origin, set.own_bytes + set.shared_bytes);
-    piece.compute_ns += overhead_ns;
+    piece.compute_ns = varied(piece.compute_ns, costs_.jitter) + overhead_ns;
     bytes_ += piece.bytes;
     set_state(index, State::working);
     running_.push_back({index, piece});
@@ -177,7 +194,14 @@ class Simulation {
       const Seat &here = pace_.seat(index), &there = pace_.seat(character.thread_of[input]);
       if (there.core != here.core) distance += there.node == here.node ? 1 : remote_cost_;
     }
-    return distance == 0 ? 0 : costs_.input_ns * task_of(thread).inputs * distance / inputs.size();
+    const Task& task = task_of(thread);
+    const double inputs_ns =
+        distance == 0 ? 0 : costs_.input_ns * task.inputs * distance / inputs.size();
+    // What the calling thread keeps tends to stay with it from frame to frame; the rest wanders.
+    const TaskSet& set = *character.set;
+    if (index == 0 || set.own_bytes == 0) return inputs_ns;
+    const double bytes = task.serial_bytes * set.own_bytes / (set.own_bytes + set.shared_bytes);
+    return inputs_ns + costs_.line_ns * std::min(bytes, kPrivateCacheBytes) / kLineBytes;
   }
 
   void start_task(int index, double overhead_ns) {
@@ -273,6 +297,7 @@ class Simulation {
 
   // Moves on to the next event, and handles all that happen then.
   void advance() {
+    ++events_;
     pace_.time(running_);
     double step_ns = kNever;
     for (std::size_t each = 0; each < running_.size(); ++each)
@@ -311,12 +336,13 @@ class Simulation {
   const bool together_;
   const double steal_ns_;
   Pace pace_;
-  Random random_{1};
+  Random random_, noise_;
+  const int noise_sign_;
 
   std::vector<Thread> threads_;
   std::vector<Character> characters_;
   std::deque<int> promises_;  // a character for each task queued, some of them taken since
-  std::size_t ready_tasks_ = 0, tasks_left_ = 0;
+  std::size_t ready_tasks_ = 0, tasks_left_ = 0, events_ = 0;
   std::vector<Pace::Running> running_;
   std::vector<double> left_;  // the share of each running piece that is still to do
   std::vector<int> idle_, finished_;
@@ -348,7 +374,17 @@ Outcome simulate(std::span<const Role> scene, const Machine& machine, int thread
   }
   const bool together = (threading == Threading::both || threading == Threading::graph) &&
                         (always || threading_pays(work_ns, critical_ns, tasks, threads));
-  return Simulation(scene, machine, threads, together).run();
+  Simulation plain(scene, machine, threads, together, 0);
+  std::vector<Outcome> frames{plain.run()};
+  // A few tasks can fall well or badly by a hair's difference. Many even out, and cost more to
+  // play.
+  constexpr double kMostPairs = 10, kSpareEffort = 5e5;
+  const bool varies = threads > 1 && machine.overheads.jitter > 0;
+  const int pairs = varies ? std::min(kMostPairs, kSpareEffort / (plain.effort() + 1)) : 0;
+  for (int frame = 1; frame <= 2 * pairs; ++frame)
+    frames.push_back(Simulation(scene, machine, threads, together, frame).run());
+  std::ranges::nth_element(frames, frames.begin() + pairs, {}, &Outcome::frame_ms);
+  return frames[pairs];
 }
 
 Outcome simulate(const Workload& workload, const Machine& machine, int threads, int characters,

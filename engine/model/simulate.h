@@ -23,8 +23,11 @@ struct Outcome {
   double busy_ms = 0;     // summed over the threads, overheads included
   double bytes = 0;       // to and from memory
   bool threaded = false;  // false if the scheduler would keep the clusters on the calling thread
+  double traffic_ms = 0;  // what `bytes` take at the bandwidth ceiling of these threads
 };
 
+// With jitter, the median of several frames.
+//
 // Throws std::invalid_argument for fewer than one thread, or more than the machine has. The time
 // taken grows as threads x (clusters + ranges).
 Outcome simulate(std::span<const Role> scene, const Machine& machine, int threads,

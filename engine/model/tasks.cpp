@@ -33,28 +33,34 @@ struct Items {
   }
 };
 
-// Each item's share of the vectors of its batch, as order_for_lanes and Steps::add make them.
+// The items that run, cluster by cluster, as the compiler sorts them.
+std::vector<std::uint32_t> running_order(const Workload& workload, const Items& items,
+                                         std::span<const std::uint32_t> cluster_of) {
+  std::vector<std::uint32_t> pattern_of, order;
+  std::uint32_t width = 1;
+  for (const auto head : items.head) {
+    pattern_of.push_back(workload.nodes[head].pattern);
+    width = std::max<std::uint32_t>(width, workload.nodes[head].lanes);
+  }
+  order = order_for_lanes(items.predecessors, items.successors, cluster_of, pattern_of, width);
+  std::erase_if(order, [&](std::uint32_t item) { return !workload.nodes[items.head[item]].runs; });
+  return order;
+}
+
+// Each item's share of the vectors of its batch, as Steps::add makes them.
 std::vector<double> vector_shares(const Workload& workload, const Items& items,
                                   std::span<const std::uint32_t> cluster_of) {
   const auto node_of = [&](std::uint32_t item) -> const NodeWork& {
     return workload.nodes[items.head[item]];
   };
   std::vector<double> shares(items.head.size(), 1);
-  std::vector<std::uint32_t> pattern_of(items.head.size());
-  std::uint32_t width = 1;
-  for (std::uint32_t item = 0; item < items.head.size(); ++item) {
-    pattern_of[item] = node_of(item).pattern;
-    width = std::max<std::uint32_t>(width, node_of(item).lanes);
-  }
-  if (width == 1) return shares;
-  std::vector<std::uint32_t> order =
-      order_for_lanes(items.predecessors, items.successors, cluster_of, pattern_of, width);
-  std::erase_if(order, [&](std::uint32_t item) { return !node_of(item).runs; });
-
+  if (std::ranges::all_of(workload.nodes, [](const NodeWork& node) { return node.lanes == 1; }))
+    return shares;
+  const std::vector<std::uint32_t> order = running_order(workload, items, cluster_of);
   std::vector<std::uint32_t> batch_of(items.head.size(), kNoNode);
   for (std::uint32_t first = 0, end = 0; first < order.size(); first = end) {
     const auto in_batch = [&](std::uint32_t item) { return batch_of[item] == first; };
-    for (; end < order.size() && pattern_of[order[end]] == pattern_of[order[first]] &&
+    for (; end < order.size() && node_of(order[end]).pattern == node_of(order[first]).pattern &&
            cluster_of[order[end]] == cluster_of[order[first]] &&
            std::ranges::none_of(items.predecessors[order[end]], in_batch);
          ++end) {
@@ -81,7 +87,7 @@ std::vector<double> by_pattern(const Workload& workload, const Items& items,
 // What to multiply each item's measured time by: like stacks were given equal shares of their
 // time, but one in a full vector takes less than one on its own. The total never falls.
 std::vector<double> lane_factors(const Workload& workload, const Items& items,
-                                 std::span<const std::uint32_t> cluster_of) {
+                                 std::span<const std::uint32_t> cluster_of, int threads) {
   std::vector<double> factors = vector_shares(workload, items, cluster_of);
   const std::vector<double> vectors = by_pattern(workload, items, factors);
   const std::vector<double> stacks =
@@ -91,6 +97,20 @@ std::vector<double> lane_factors(const Workload& workload, const Items& items,
     if (!node.runs || node.lanes == 1) continue;
     factors[item] *=
         stacks[node.pattern] / std::min(vectors[node.pattern], workload.vectors[node.pattern]);
+  }
+  const Curve& timed = workload.light_cost;
+  if (timed.empty() || threads > timed.points.back().first) return factors;
+
+  // Where the total has been timed, the count only shares it out.
+  double before_ns = 0, after_ns = 0;
+  for (std::uint32_t place = 0; place < workload.nodes.size(); ++place) {
+    if (!workload.nodes[place].light) continue;
+    before_ns += workload.nodes[place].serial_ns;
+    after_ns += workload.nodes[place].serial_ns * factors[items.item_of[place]];
+  }
+  for (std::uint32_t item = 0; item < factors.size() && after_ns > 0; ++item) {
+    if (workload.nodes[items.head[item]].light)
+      factors[item] *= timed.at(threads) * before_ns / after_ns;
   }
   return factors;
 }
@@ -139,6 +159,23 @@ void count_inputs(const Workload& workload, const Adjacency& members,
 
 }  // namespace
 
+Adjacency light_clusters(const Workload& workload, int threads) {
+  const Items items(workload);
+  const std::vector<std::uint32_t> cluster_of = cluster_items(workload, items, threads);
+  Adjacency clusters;
+  std::uint32_t cluster = 0;
+  for (const auto item : running_order(workload, items, cluster_of)) {
+    if (!workload.nodes[items.head[item]].light) continue;
+    if (std::exchange(cluster, cluster_of[item]) != cluster_of[item]) clusters.end_row();
+    for (std::uint32_t place = items.head[item];
+         place < items.item_of.size() && items.item_of[place] == item; ++place) {
+      clusters.add(place);
+    }
+  }
+  clusters.end_row();
+  return clusters;
+}
+
 std::vector<double> count_vectors(const Workload& workload,
                                   std::span<const std::uint32_t> cluster_of) {
   const Items items(workload);
@@ -154,7 +191,7 @@ TaskSet make_task_set(const Workload& workload, int threads, Threading threading
       threads > 1 && (threading == Threading::both || threading == Threading::node);
   const Items items(workload);
   const std::vector<std::uint32_t> cluster_of = cluster_items(workload, items, threads);
-  const std::vector<double> factors = lane_factors(workload, items, cluster_of);
+  const std::vector<double> factors = lane_factors(workload, items, cluster_of, threads);
 
   std::vector<std::uint32_t> task_of_cluster(items.head.size()), task_of(nodes.size(), kNoNode);
   for (std::uint32_t item = 0; item < items.head.size(); ++item)

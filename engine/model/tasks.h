@@ -44,6 +44,9 @@ TaskSet make_task_set(const Workload& workload, int threads, Threading threading
 TaskSet make_task_set(const Adjacency& predecessors, std::span<const double> serial_us,
                       std::span<const double> split_us, int threads);
 
+// The light nodes that run, as places in Workload::nodes: a row for each cluster, in running order.
+Adjacency light_clusters(const Workload& workload, int threads);
+
 // For each pattern, the vectors that its running stacks take in these clusters, given by place in
 // Workload::nodes. Smaller clusters leave more lanes empty.
 std::vector<double> count_vectors(const Workload& workload,

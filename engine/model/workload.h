@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/compile/program.h"
+#include "engine/model/machine.h"
 
 namespace rigscale::model {
 
@@ -47,6 +48,9 @@ struct Workload {
   double own_bytes = 0, shared_bytes = 0;
   // How many vectors' worth of time the stacks of each pattern took. See vectors_for().
   std::vector<double> vectors;
+  // By a thread count: how many times as long the light nodes take, on one thread, in the smaller
+  // clusters made for it. Past its last count, it is worked out from the vectors.
+  Curve light_cost;
   Origin origin;
 };
 

@@ -116,8 +116,9 @@ TEST(Advice, FindsTheNeedlessDependenciesOfTheSerialLayoutAndNoOthers) {
   const auto names = readers_to_unlink("biped:nodes=30000,layout=serial");
   const auto waits = EndsWith("_wait"), turnstiles = EndsWith(".after_previous_part");
   EXPECT_THAT(names, Contains(waits));
-  EXPECT_THAT(names, Contains(turnstiles));
   EXPECT_THAT(names, testing::Each(testing::AnyOf(waits, turnstiles)));
+  EXPECT_THAT(readers_to_unlink("skeleton:nodes=30000,layout=serial"),
+              testing::AllOf(Contains(turnstiles), testing::Each(turnstiles)));
   EXPECT_THAT(readers_to_unlink("biped:nodes=30000"), testing::IsEmpty());
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "engine/eval/plan.h"
-#include "engine/math/random.h"
 #include "engine/model/measure.h"
 #include "engine/nodes/simd.h"
 #include "rigs/generate/random_graph.h"
@@ -17,9 +16,6 @@ namespace rigscale::model {
 namespace {
 
 constexpr StandIn kMs{.cost_us = 1000};
-
-int pick(int least, int most) { return *rc::gen::resize(100, rc::gen::inRange(least, most + 1)); }
-bool same(double a, double b) { return std::abs(a - b) <= 1e-6 * b; }
 
 double frame_ms(const Sketch& sketch, int threads, const Machine& machine = {},
                 int characters = 1) {
@@ -75,6 +71,17 @@ TEST(Policy, TheLongestPathStartsFirst) {
   Sketch sketch = independent(4);
   sketch.add("", {.cost_us = 3000}, {sketch.add("", kMs)});
   EXPECT_NEAR(frame_ms(sketch, 2), 4, 1e-6);
+}
+
+TEST(Policy, JitterLeavesAChainAtItsSum) {
+  Sketch sketch;
+  sketch.add("", kMs, {sketch.add("", {.cost_us = 3000, .safety = Safety::per_type})});
+  EXPECT_NEAR(frame_ms(sketch, 4, {.overheads = {.jitter = 0.2}}), 4, 1e-6);
+}
+
+TEST(Policy, JitterMakesAJoinWaitForTheSlowest) {
+  const double ms = frame_ms(independent(16), 16, {.overheads = {.jitter = 0.2}});
+  EXPECT_THAT(ms, testing::AllOf(testing::Gt(1.1), testing::Lt(1.2)));
 }
 
 TEST(Policy, ASmallFrameStaysOnTheCallingThread) {
@@ -178,23 +185,6 @@ TEST(Hardware, RemoteMemoryCostsOnlyOnceThreadsSpanNodes) {
   EXPECT_NEAR(frame_ms(streaming(4), 4, machine), 1, 1e-3);
 }
 
-Sketch random_sketch(bool locks) {
-  Random random(pick(0, 1 << 30));
-  Sketch sketch;
-  for (std::uint32_t node = 0, count = pick(1, 80); node < count; ++node) {
-    std::vector<Ref> inputs;
-    for (std::uint32_t left = node == 0 ? 0 : random.below(4); left > 0; --left)
-      inputs.push_back({random.below(node)});
-    const StandIn work{.cost_us = random.below(8) == 0 ? 0 : std::exp(random.uniform(-2, 7)),
-                       .bytes = random.below(4) == 0 ? random.below(1 << 22) : 0,
-                       .parallel = random.below(4) == 0,
-                       .is_static = random.below(8) == 0,
-                       .safety = static_cast<Safety>(locks ? random.below(12) / 5 : 0)};
-    sketch.add("", work, inputs);
-  }
-  return sketch;
-}
-
 RC_GTEST_PROP(Bounds, AnIdealMachineStaysBetweenTheBoundsAndTheWork, ()) {
   const Workload workload = random_sketch(pick(0, 1) == 1).workload();
   const int threads = pick(1, 64), characters = pick(1, 4);
@@ -209,14 +199,15 @@ RC_GTEST_PROP(Bounds, AnIdealMachineStaysBetweenTheBoundsAndTheWork, ()) {
 RC_GTEST_PROP(Bounds, NoRealMachineBeatsTheBoundsOrItsMemory, ()) {
   const Workload workload = random_sketch(pick(0, 1) == 1).workload();
   const double peak_gb_s = pick(10, 60);
-  const Machine machine{.groups = {{16, 2}},
-                        .memory_nodes = pick(1, 4),
-                        .placement = static_cast<Placement>(pick(0, 1)),
-                        .speed = {{{1, 1}, {16, 0.7}}},
-                        .smt_yield = 1.2,
-                        .bandwidth_gb_s = {{{1, 10}, {6, peak_gb_s}}},
-                        .remote_cost = 1.6,
-                        .overheads = usual_overheads()};
+  Machine machine{.groups = {{16, 2}},
+                  .memory_nodes = pick(1, 4),
+                  .placement = static_cast<Placement>(pick(0, 1)),
+                  .speed = {{{1, 1}, {16, 0.7}}},
+                  .smt_yield = 1.2,
+                  .bandwidth_gb_s = {{{1, 10}, {6, peak_gb_s}}},
+                  .remote_cost = 1.6,
+                  .overheads = usual_overheads()};
+  machine.overheads.jitter = 0;
   const int threads = pick(1, 32);
   const Outcome outcome = simulate(workload, machine, threads);
   RC_ASSERT(outcome.frame_ms >= work_ms(workload) / threads * (1 - 1e-6));

@@ -1,9 +1,13 @@
 // Cost graphs whose nodes take exactly what they say, so that no test of the model reads a clock.
 #pragma once
 
+#include <rapidcheck.h>
+
+#include <cmath>
 #include <string>
 #include <vector>
 
+#include "engine/math/random.h"
 #include "engine/model/workload.h"
 #include "engine/nodes/stand_in.h"
 
@@ -38,5 +42,27 @@ class Sketch {
 
   Graph graph;
 };
+
+inline int pick(int least, int most) {
+  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
+}
+inline bool same(double a, double b) { return std::abs(a - b) <= 1e-6 * b; }
+
+inline Sketch random_sketch(bool locks, int most_nodes = 80) {
+  Random random(pick(0, 1 << 30));
+  Sketch sketch;
+  for (std::uint32_t node = 0, count = pick(1, most_nodes); node < count; ++node) {
+    std::vector<Ref> inputs;
+    for (std::uint32_t left = node == 0 ? 0 : random.below(4); left > 0; --left)
+      inputs.push_back({random.below(node)});
+    const StandIn work{.cost_us = random.below(8) == 0 ? 0 : std::exp(random.uniform(-2, 7)),
+                       .bytes = random.below(4) == 0 ? random.below(1 << 22) : 0,
+                       .parallel = random.below(4) == 0,
+                       .is_static = random.below(8) == 0,
+                       .safety = static_cast<Safety>(locks ? random.below(12) / 5 : 0)};
+    sketch.add("", work, inputs);
+  }
+  return sketch;
+}
 
 }  // namespace rigscale::model

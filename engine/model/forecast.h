@@ -1,0 +1,65 @@
+// A predicted frame time with its range. What is not known of a machine is simulated three ways: at
+// its likely value, and at the best and the worst that are plausible.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/measure.h"
+#include "engine/model/simulate.h"
+
+namespace rigscale::model {
+
+enum Case : std::uint8_t { kLikely, kBest, kWorst };
+inline constexpr std::array kCases{kLikely, kBest, kWorst};
+
+struct Outlook {
+  std::array<Machine, kCases.size()> machines;  // by Case; they have the same cores
+  // By what factor a core may be faster or slower than their `speed` says.
+  double speed_doubt = 1;
+};
+
+struct Range {
+  double low = 0, high = 0;
+};
+
+// The lower bounds on a frame: a thread's share of the work, the critical path, and the traffic at
+// the bandwidth ceiling.
+enum class Bound : std::uint8_t { work, path, memory };
+std::string_view name_of(Bound bound);
+
+struct Forecast {
+  int threads_used = 1;  // no more than the machine has
+  double frame_ms = 0, speedup = 1;
+  Range frame_range, speedup_range;
+  std::array<double, kCases.size()> cases_ms{};
+  // On that machine: the frame on one thread, and its longest path with loops split over the
+  // threads. `frame_ms` is at least the path, and at least a thread's share of the work.
+  double work_ms = 0, critical_path_ms = 0;
+  Bound bound = Bound::work;  // the highest
+};
+
+class Forecaster {
+ public:
+  // The rigs of one scene, timed at `origin`. At least one must have work to do.
+  Forecaster(std::vector<Measured> scene, const Origin& origin);
+
+  // `characters` of each rig.
+  Forecast at(const Outlook& outlook, int threads, int characters = 1,
+              Threading threading = Threading::both);
+
+ private:
+  Outcome play(const Machine& machine, int threads, int characters, Threading threading,
+               double parallelism = 1);
+  double path_ms(const Machine& machine, int threads, int characters) const;
+
+  std::vector<Measured> scene_;
+  std::map<std::pair<int, Threading>, std::vector<TaskSet>> tasks_;  // by threads; one for each rig
+};
+
+// What a frame touches.
+double working_set_bytes(std::span<const Measured> scene, int characters);
+
+}  // namespace rigscale::model
