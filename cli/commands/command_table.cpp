@@ -12,6 +12,7 @@
   COMMAND(convert) \
   COMMAND(check) \
   COMMAND(profile) \
+  COMMAND(predict) \
   COMMAND(machine) \
   COMMAND(restore) \
   COMMAND(setup) \

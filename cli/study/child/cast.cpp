@@ -101,6 +101,10 @@ Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Con
   return role;
 }
 
+std::string scene_workload(const std::vector<Rig>& rigs) {
+  return workload_of(rigs, std::vector<Role>(rigs.size()));
+}
+
 Cast load_cast(const RunRequest& request, const RunSetup& setup) {
   LoadOptions options;
   options.animation = request.content.animation;

@@ -7,6 +7,7 @@
 
 #include "cli/study/child/run_setup.h"
 #include "cli/study/protocol.h"
+#include "rigs/rig.h"
 
 namespace rigscale::cli {
 
@@ -34,6 +35,9 @@ struct Cast {
 
 // Throws std::invalid_argument for bad input, or if the characters to describe would not fit.
 Cast load_cast(const RunRequest& request, const RunSetup& setup);
+
+// The `workload` of a sweep's points, when no output is hidden.
+std::string scene_workload(const std::vector<Rig>& rigs);
 
 // The most that this process has had resident.
 std::optional<double> peak_rss_mb();

@@ -1,0 +1,222 @@
+// `predict --against`: predicts the points of a saved sweep, beside what it measured.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "cli/commands/rig_options.h"
+#include "cli/io/numbers.h"
+#include "cli/predict/description.h"
+#include "cli/predict/home.h"
+#include "cli/predict/prediction.h"
+#include "cli/study/axes/axis.h"
+#include "cli/study/child/cast.h"
+#include "probes/system/text.h"
+#include "reports/analysis/series.h"
+#include "reports/result/json_file.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::cli::predict {
+namespace {
+
+using SweptPoints = std::vector<const reports::Point*>;
+
+// The values of each axis that the model has. Any value of another axis will do.
+const std::map<std::string, Values> kModelledSettings{{"scheduler", {"compiled"}},
+                                                      {"scenario", {"playback"}},
+                                                      {"simd", {"best"}},
+                                                      {"transforms", {"special"}},
+                                                      {"load", {"0"}},
+                                                      {"pace", {"0"}},
+                                                      {"numa", {"default", "local", "interleave"}}};
+
+std::string why_not_modelled(const reports::Point& point) {
+  for (const auto& [axis, values] : kModelledSettings) {
+    const std::string value = reports::setting(point, axis);
+    if (!value.empty() && !probes::contains(values, value))
+      return fmt::format("the model does not cover {}={}", axis, value);
+  }
+  return "";
+}
+
+std::string setting_or(const reports::Point& point, const char* axis, const char* otherwise) {
+  const std::string value = reports::setting(point, axis);
+  return value.empty() ? otherwise : value;
+}
+
+// The machine as these settings left it.
+Target as_set(Target target, const reports::Point& point) {
+  if (reports::setting(point, "affinity") == "compact")
+    target.placement = model::Placement::compact;
+  if (reports::setting(point, "smt") == "off") {
+    for (model::CoreGroup& group : target.groups) group.threads_per_core = 1;
+  }
+  return target;
+}
+
+// A sweep reads the clock and the bandwidth ceiling at each point. Neither comes from frame times.
+void add_readings(const SweptPoints& points, Target& target) {
+  std::map<int, double> ghz, gb_s;
+  const model::Machine machine{.groups = target.groups, .placement = target.placement};
+  for (const reports::Point* point : points) {
+    const std::vector<model::Seat> seats =
+        seat_threads(machine, std::min(point->threads, target.hardware_threads()));
+    const int cores = 1 + std::ranges::max(seats, {}, &model::Seat::core).core;
+    if (point->clock_ghz.value > 0) ghz.try_emplace(cores, *point->clock_ghz.value);
+    if (point->ceiling_gb_s.value)
+      gb_s.try_emplace(cores, kTrafficPerTriadByte * *point->ceiling_gb_s.value);
+  }
+  target.clock_ghz.points.assign(ghz.begin(), ghz.end());
+  target.bandwidth_gb_s.points.assign(gb_s.begin(), gb_s.end());
+}
+
+// Takes out how fast one core is there, which the model is told rather than predicts.
+void scale_to(double one_thread_ms, model::Forecast& forecast) {
+  const double factor = one_thread_ms / forecast.work_ms;
+  forecast.work_ms = one_thread_ms;
+  forecast.frame_ms *= factor;
+  forecast.critical_path_ms *= factor;
+  for (double& ms : forecast.cases_ms) ms *= factor;
+  forecast.frame_range = {one_thread_ms / forecast.speedup_range.high,
+                          one_thread_ms / forecast.speedup_range.low};
+}
+
+class Replay {
+ public:
+  Replay(const Arguments& arguments, const reports::Result& result, const Target& target)
+      : arguments_(arguments), result_(result), study_(result), target_(target) {}
+
+  Prediction run() {
+    prediction_.against = result_.source;
+    prediction_.machines = {{target_}};
+    // Each rig is loaded and timed once for each resolution.
+    std::map<std::pair<std::size_t, std::string>, std::vector<reports::Series>> by_work;
+    for (reports::Series& series : study_.series_along("threads")) {
+      series.points = reports::measured_points(series);
+      std::erase_if(series.points,
+                    [](auto* point) { return point->threads > kMostModelledThreads; });
+      if (series.points.empty()) continue;
+      const std::string reason = why_not_modelled(*series.points[0]);
+      if (!reason.empty()) leave_out(series, reason);
+      if (reason.empty())
+        by_work[{series.rig, setting_or(*series.points[0], "resolution", "1")}].push_back(series);
+    }
+    for (const auto& [work, all] : by_work)
+      add_rig(all, parse_number(result_.source + ": resolution", work.second, 1e-6, 1e6));
+    std::ranges::copy(survey_.warnings(), std::back_inserter(prediction_.warnings));
+    return std::move(prediction_);
+  }
+
+ private:
+  void leave_out(const reports::Series& series, const std::string& reason) {
+    prediction_.left_out.push_back(fmt::format("{}: {}", study_.name(series), reason));
+  }
+
+  int characters_of(const reports::Series& series) const {
+    return parse_integer(result_.source + ": characters",
+                         setting_or(*series.points[0], "characters", "1"), 1, 100'000);
+  }
+
+  // Plug-ins are code, so only the command line can name them.
+  LoadedRigs load(const std::string& name, double resolution) const {
+    LoadOptions options = load_options(arguments_, DefaultMotion::playback);
+    options.resolution = resolution;
+    if (options.animation.empty())
+      options.animation = reports::text_of(result_.method, "animation");
+    if (options.replay.costs.empty())
+      options.replay.costs = reports::text_of(result_.method, "costs");
+    return load_rigs(name, options);
+  }
+
+  void add_rig(const std::vector<reports::Series>& all, double resolution) {
+    const reports::Rig& swept = result_.rigs[all[0].rig];
+    const std::string name = arguments_.operands.empty() ? swept.name : arguments_.operands[0];
+    const LoadedRigs loaded = load(name, resolution);
+    const std::string& workload = all[0].points[0]->workload;
+    if (!workload.empty() && workload != scene_workload(loaded.rigs)) {
+      for (const reports::Series& series : all)
+        leave_out(series,
+                  fmt::format("{} as loaded here is other work than the sweep measured", name));
+      return;
+    }
+    int most_threads = 1, most_characters = 1;
+    for (const reports::Series& series : all) {
+      most_threads = std::max(most_threads, series.points.back()->threads);
+      most_characters = std::max(most_characters, characters_of(series));
+    }
+    std::vector<model::Measured> scene = time_scene(loaded.rigs, most_threads);
+    const Home home = survey_.home(model::working_set_bytes(scene, most_characters), {&target_, 1});
+    if (prediction_.home.origin.core_gb_s == 0) prediction_.home = home;
+    const std::size_t index = prediction_.add_scene(swept.name, resolution, loaded.rigs, scene);
+    model::Forecaster forecaster(std::move(scene), home.origin);
+    for (const reports::Series& series : all) add_series(series, index, home, forecaster);
+  }
+
+  void add_series(const reports::Series& series, std::size_t scene, const Home& home,
+                  model::Forecaster& forecaster) {
+    const reports::Point& first = *series.points[0];
+    Target target = as_set(target_, first);
+    if (target.source == "sweep") add_readings(series.points, target);
+    std::vector<std::string>& assumed = prediction_.machines[0].assumptions;
+    for (const std::string& each : assumptions_for(target, home, series.points.back()->threads)) {
+      if (!probes::contains(assumed, each)) assumed.push_back(each);
+    }
+    const auto threading =
+        enumerator<Threading>(kThreadingNames, setting_or(first, "threading", "both"));
+    const int characters = characters_of(series);
+    for (const reports::Point* point : series.points) {
+      model::Forecast forecast = forecaster.at(outlook_for(target, home, point->threads),
+                                               point->threads, characters, threading);
+      Observed observed{point->frame_ms->value, {}, forecast.frame_ms, series.conditions};
+      if (first.threads == 1 && series.points.size() > 1) {
+        observed.one_thread_ms = first.frame_ms->value;
+        scale_to(first.frame_ms->value, forecast);
+      }
+      prediction_.points.push_back({scene, 0, point->threads, characters, forecast, observed});
+    }
+  }
+
+  const Arguments& arguments_;
+  const reports::Result& result_;
+  const reports::Study study_;
+  const Target& target_;
+  HomeSurvey survey_;
+  Prediction prediction_;
+};
+
+}  // namespace
+
+Prediction predict_against(const Arguments& arguments) {
+  for (const char* flag : {"--threads", "--characters", "--affinity", "--resolution"}) {
+    if (!arguments.has(flag)) continue;
+    throw std::invalid_argument(
+        fmt::format("{}: --against takes the points from the result.\nLeave one out.", flag));
+  }
+  if (arguments.all("--machine").size() > 1)
+    throw std::invalid_argument("--machine: a sweep ran on one machine.\nGive only that one.");
+
+  const std::string file = *arguments.text("--against");
+  const nlohmann::json document =
+      reports::read_json_file(file, "Give a result saved by `rigscale sweep RIG -o RESULT.json`.");
+  const reports::Result result = reports::parse_result(document, file);
+  Target target;
+  if (const std::optional<std::string> machine = arguments.text("--machine")) {
+    target = read_target(*machine);
+  } else {
+    const reports::Field root(document, file, "Describe the sweep's machine with --machine.");
+    target = target_of_machine(root["machine"]);
+    target.name = "the machine of " + file;
+    target.source = "sweep";
+  }
+  Prediction prediction = Replay(arguments, result, target).run();
+  if (!prediction.points.empty()) return prediction;
+  throw std::invalid_argument(fmt::format(
+      "{}: no point can be scored: {}.\nSweep --threads with the other axes at their defaults, and "
+      "give predict the same rig, --plugin and replay options.",
+      file,
+      prediction.left_out.empty() ? "none is measured" : reports::listed(prediction.left_out, 3)));
+}
+
+}  // namespace rigscale::cli::predict
