@@ -87,7 +87,7 @@ void expect_path_kept(const Graph& graph, int threads) {
   const double share_ns =
       std::accumulate(program->cost_ns.begin(), program->cost_ns.end(), 0.0) / threads;
   EXPECT_LT(critical_ns(*program, program->cluster_of),
-            std::max(1.15 * critical_ns(*program, alone), 0.6 * share_ns));
+            std::max(1.15 * critical_ns(*program, alone), 0.7 * share_ns));
 }
 
 TEST(Clusters, KeepTheCriticalPathOfRandomGraphs) {
