@@ -21,7 +21,7 @@ class ScenePlayer final : public Player {
  public:
   ScenePlayer(std::shared_ptr<const Program> program, const Way& way, int process_threads)
       : pool_({.threads = way.threads, .process_threads = process_threads}),
-        scene_(pool_, {way.scheduler}) {
+        scene_(pool_, {way.scheduler, way.threading}) {
     scene_.add(std::move(program));
   }
   Instance& instance() override { return scene_[0]; }
@@ -101,17 +101,19 @@ double median(std::vector<double> values) {
 
 Contest::Contest(benchmark::State& state, const std::string& rig,
                  const std::map<std::string, Way>& ways) {
-  const LoadedRigs loaded = load_rigs(rig);
+  std::map<std::string, LoadedRigs> loaded;
   int threads = 1;
   for (const auto& [name, way] : ways) threads = std::max(threads, way.threads);
   std::map<std::string, Contender> contenders;
-  std::set<std::uint64_t> checksums;
+  std::set<std::pair<std::string, std::uint64_t>> poses;
   for (const auto& [name, way] : ways) {
-    checksums.insert(
-        contenders.try_emplace(name, loaded.rigs[0], way, threads).first->second.checksum);
+    const std::string& own = way.rig.empty() ? rig : way.rig;
+    if (!loaded.contains(own)) loaded.emplace(own, load_rigs(own));
+    const auto entry = contenders.try_emplace(name, loaded.at(own).rigs[0], way, threads).first;
+    poses.emplace(own, entry->second.checksum);
     rounds_ms_[name] = {};
   }
-  if (checksums.size() > 1) state.SkipWithError("the poses differ");
+  if (poses.size() > loaded.size()) state.SkipWithError("the poses differ");
   for ([[maybe_unused]] const auto round : state) {
     for (auto& [name, contender] : contenders) rounds_ms_[name].push_back(contender.burst_ms());
   }

@@ -21,6 +21,8 @@ struct Way {
   Transforms transforms = Transforms::special;
   bool drag = false;
   bool taskflow = false;  // in place of `scheduler`
+  Threading threading = Threading::both;
+  std::string rig;  // in place of the contest's
 };
 
 class Player {
@@ -35,7 +37,7 @@ std::unique_ptr<Player> make_taskflow_player(std::shared_ptr<const Program> prog
 
 class Contest {
  public:
-  // Runs one round for each iteration of `state`, and fails it if two ways give different poses.
+  // Runs one round for each iteration of `state`, and fails it if a rig's poses differ.
   Contest(benchmark::State& state, const std::string& rig, const std::map<std::string, Way>& ways);
 
   // How many times as long `slow` takes as `fast`.

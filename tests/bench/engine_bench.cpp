@@ -41,6 +41,27 @@ void add_targets() {
   }
 }
 
+// The talk's experiments. `ratio` is the first way's time over the second's.
+void add_experiments() {
+  const auto add = [](const std::string& name, const Way& first, const Way& second) {
+    add_benchmark("talk/" + name, 15, [=](benchmark::State& state) {
+      const Contest contest(state, "hero", {{"first", first}, {"second", second}});
+      state.counters["ratio"] = contest.ratio("first", "second");
+    });
+  };
+  const std::string clothed = "hero:hair=0", bare = "hero:hair=0,cloth=0";
+  const Way alone{.threads = 2, .threading = Threading::none};
+  add("chaining", {SchedulerKind::tasks, 2}, {SchedulerKind::chained, 2});
+  add("reordering", {.threads = 2, .rig = "hero:layout=serial"}, {.threads = 2});
+  add("clothing/one_thread", {.rig = clothed}, {.rig = bare});
+  add("clothing/two_threads", {.threads = 2, .rig = clothed}, {.threads = 2, .rig = bare});
+  add("threading/node", alone, {.threads = 2, .threading = Threading::node});
+  add("threading/graph", alone, {.threads = 2, .threading = Threading::graph});
+  add("threading/both", alone, {.threads = 2});
+  add("vectorization", {.scalar = true}, {});
+  add("twice_the_mesh", {.scalar = true}, {.rig = "hero:vertices=2000000"});
+}
+
 // Each scheduler's counter is its time over compiled's, both on two threads. `best_other_N` is the
 // least such ratio on N threads.
 void compare_schedulers(benchmark::State& state, const std::string& rig) {
@@ -98,6 +119,7 @@ void add_comparisons() {
 
 int main(int argc, char** argv) {
   rigscale::bench::add_targets();
+  rigscale::bench::add_experiments();
   rigscale::bench::add_comparisons();
   return rigscale::bench::run_benchmarks(argc, argv);
 }

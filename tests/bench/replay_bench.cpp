@@ -72,32 +72,23 @@ void add_proportion(const Layout& layout) {
   });
 }
 
-struct Scaling {
-  double frame_ms = 0, speedup = 0;
-};
-
-Scaling measure(benchmark::State& state, const std::string& rig) {
-  const Contest contest(state, rig, {{"one", {}}, {"two", {.threads = 2}}});
-  const Scaling scaling{contest.frame_ms("one"), contest.ratio("one", "two")};
-  state.counters = {{"frame_ms", scaling.frame_ms}, {"speedup", scaling.speedup}};
-  return scaling;
-}
-
 void add_anonymized(const std::string& preset, int rounds) {
-  const auto original = std::make_shared<Scaling>();
-  add_benchmark("anonymize/" + preset + "/original", rounds,
-                [=](benchmark::State& state) { *original = measure(state, preset); });
-  add_benchmark("anonymize/" + preset + "/replay", rounds, [=](benchmark::State& state) {
+  add_benchmark("anonymize/" + preset, rounds, [=](benchmark::State& state) {
     const auto path =
         std::filesystem::temp_directory_path() / fmt::format("rigscale-replay-{}.json", getpid());
     CostGraph costs = timed_cost_graph(build_preset(preset));
     anonymize(costs);
     std::ofstream(path) << cost_graph_json(costs);
-    const Scaling replay = measure(state, path);
+    const Contest contest(state, preset,
+                          {{"one", {}},
+                           {"two", {.threads = 2}},
+                           {"replay_one", {.rig = path}},
+                           {"replay_two", {.threads = 2, .rig = path}}});
     std::filesystem::remove(path);
-    if (original->speedup == 0) return;
-    state.counters["frame_ratio"] = replay.frame_ms / original->frame_ms;
-    state.counters["speedup_ratio"] = replay.speedup / original->speedup;
+    const double speedup = contest.ratio("one", "two");
+    state.counters = {{"speedup", speedup},
+                      {"speedup_ratio", contest.ratio("replay_one", "replay_two") / speedup},
+                      {"frame_ratio", contest.ratio("replay_one", "one")}};
   });
 }
 
