@@ -1,21 +1,17 @@
 // `rigscale run-child`: one run of one point, in a process of its own. See study/protocol.h.
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/command.h"
-#include "cli/commands/replay.h"
 #include "cli/io/output_file.h"
 #include "cli/io/stopwatch.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/child/run_probes.h"
+#include "cli/study/child/serving.h"
 #include "cli/study/child/traced_frames.h"
 
 namespace rigscale::cli {
@@ -24,20 +20,6 @@ namespace {
 using ReportStatus = RunReport::Status;
 
 void send(const RunReport& report) { write_all(kReportDescriptor, write_report(report) + "\n"); }
-
-// Tells the parent, a few times a second at most, that the run is getting somewhere.
-class Heartbeat {
- public:
-  void operator()() {
-    constexpr double kPeriodSeconds = 0.25;
-    if (since_last_.seconds() < kPeriodSeconds) return;
-    write_all(kReportDescriptor, "\n");
-    since_last_ = {};
-  }
-
- private:
-  Stopwatch since_last_;
-};
 
 // The description is sent before anything is evaluated, so that it survives a crashing node.
 RunReport describe(const RunRequest& request, const RunSetup& setup) {
@@ -127,42 +109,17 @@ RunReport measure(const RunRequest& request, const RunSetup& setup) {
   return {.run = std::move(run)};
 }
 
-// A parent of another build may send fewer axes, which then keep their defaults, but an axis or a
-// value that this build does not know must not pass for one that it does.
-void check_settings(const Settings& settings) {
-  for (const auto& setting : settings) {
-    const auto axis = std::find_if(all_axes().begin(), all_axes().end(),
-                                   [&](const Axis& each) { return each.name == setting.first; });
-    if (axis == all_axes().end()) {
-      throw std::invalid_argument("this build has no axis --" + setting.first + ".");
-    }
-    axis->parse("--" + setting.first, setting.second);
-  }
-}
-
 RunReport serve(const Arguments& arguments) {
   const std::string text(std::istreambuf_iterator<char>(std::cin), {});
-  const RunRequest request = read_request(
-      text, {arguments.operands.front(), arguments.text("--animation").value_or(""),
-             arguments.all("--plugin"), arguments.all("--hide"), read_replay_options(arguments)});
-  check_settings(request.settings);
+  const RunRequest request = read_request(text, read_child_content(arguments));
   RunSetup setup;
-  for (const Axis& axis : all_axes()) {
-    if (axis.apply == nullptr || !request.settings.contains(axis.name)) continue;
-    const Outcome applied = axis.apply(request, setup);
-    if (!applied) return {ReportStatus::kSkipped, skip_reason(axis, request.settings, applied)};
-  }
+  const Outcome applied = apply_axes(request, setup);
+  if (!applied) return {ReportStatus::kSkipped, applied.reason()};
   return request.describe_characters > 0 ? describe(request, setup) : measure(request, setup);
 }
 
 ExitStatus run_child(const Arguments& arguments) {
-  if (fcntl(kReportDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
-    throw std::invalid_argument("run-child is started by `rigscale sweep`, not by hand.");
-  }
-  // Ctrl-C reaches the whole process group, and it is the parent that acts on it.
-  std::signal(SIGINT, SIG_IGN);
-  // Started as /proc/self/exe, the process would be listed as "exe".
-  prctl(PR_SET_NAME, "rigscale");
+  become_child(arguments);
   try {
     send(serve(arguments));
   } catch (const std::invalid_argument& error) {
@@ -180,10 +137,7 @@ ExitStatus run_child(const Arguments& arguments) {
 }  // namespace
 
 Command run_child_command() {
-  std::vector<Option> options{
-      {"--animation", "INDEX|NAME"}, {"--plugin", "LIB", "", true}, {"--hide", "OUTPUT", "", true}};
-  for (const Option& option : replay_options()) options.push_back(option);
-  return {.name = "run-child", .operands = {"RIG"}, .options = options, .run = run_child};
+  return {.name = "run-child", .operands = {"RIG"}, .options = child_options(), .run = run_child};
 }
 
 }  // namespace rigscale::cli

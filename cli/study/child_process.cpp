@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +21,8 @@
 #include "probes/system/text.h"
 
 namespace rigscale::cli {
-namespace {
+// Named, because Conversation::State holds its types.
+inline namespace spawning {
 
 using probes::Descriptor;
 
@@ -83,18 +85,28 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
+// A socket, unlike a pipe, can be written without SIGPIPE when the child has gone.
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_start();
+  return {out_of_the_way(ends[0]), out_of_the_way(ends[1])};
+}
+
 class Child {
  public:
-  Child(const RunRequest& request, const ChildOptions& options) {
-    std::vector<std::string> words = child_arguments(request.content);
+  // With `own_group`, signals reach whatever the child starts too, as when it is a wrapper script.
+  Child(std::vector<std::string> words, const Descriptor& input, const ChildOptions& options,
+        bool own_group)
+      : own_group_(own_group) {
     words.insert(words.begin(), "rigscale");
     std::vector<std::string> environment = environment_with(options.environment);
     const std::vector<char*> argv = c_strings(words), envp = c_strings(environment);
-    const Descriptor input = file_holding(write_request(request));
     const pid_t parent = getpid();
 
     pid_ = fork();
     if (pid_ < 0) cannot_start();
+    // Both sides do it, since either may run first.
+    if (own_group) setpgid(pid_, 0);
     if (pid_ == 0) {
       // The parent may have died before the request for a signal was made.
       if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(1);
@@ -123,11 +135,15 @@ class Child {
     return reports_.read_into(reported_);
   }
 
+  void signal(int number) const {
+    if (pid_ > 0) kill(own_group_ ? -pid_ : pid_, number);
+  }
+
   // Gives the wait status. A child that has closed its descriptors is already past being killed.
   int end() {
     int status = 0;
     if (pid_ <= 0) return status;
-    kill(pid_, SIGKILL);
+    signal(SIGKILL);
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
     pid_ = 0;
     return status;
@@ -140,6 +156,15 @@ class Child {
     const std::string lines = probes::trimmed(std::string_view(reported_).substr(0, newline));
     return lines.substr(lines.rfind('\n') + 1);
   }
+  // Removes and gives the first whole line that is not empty.
+  std::optional<std::string> take_line() {
+    reported_.erase(0, reported_.find_first_not_of('\n'));
+    const std::size_t newline = reported_.find('\n');
+    if (newline == std::string::npos) return std::nullopt;
+    std::string line = reported_.substr(0, newline);
+    reported_.erase(0, newline + 1);
+    return line;
+  }
   bool has_reported() const { return reported_.find('{') != std::string::npos; }
   const std::string& printed() const { return printed_; }
 
@@ -147,6 +172,7 @@ class Child {
   Pipe reports_, output_;
   std::string reported_, printed_;
   pid_t pid_ = 0;
+  bool own_group_;
 };
 
 // Returns the seconds of silence after which it gave up, or 0.
@@ -185,7 +211,13 @@ std::string describe_ending(int status, double hung_s) {
                      signal == SIGKILL ? ", which is also how the kernel frees memory" : "");
 }
 
-}  // namespace
+std::string describe_failure(const Child& child, int status, double hung_s) {
+  const std::vector<std::string> printed = probes::words(child.printed());
+  return describe_ending(status, hung_s) +
+         (printed.empty() ? "" : fmt::format(" It printed: {}", fmt::join(printed, " ")));
+}
+
+}  // namespace spawning
 
 double patience_for(double expected_s) {
   // A run may be many times slower than planned for: scalar code, a poor scheduler, a busy machine.
@@ -196,16 +228,15 @@ double patience_for(double expected_s) {
 RunReport run_in_child(const RunRequest& request, const ChildOptions& options) {
   RunReport report;
   try {
-    Child child(request, options);
+    Child child(child_arguments(request.content), file_holding(write_request(request)), options,
+                false);
     const double hung_s = wait_for(child, options);
     const int status = child.end();
     const std::string line = child.last_report();
     if (!line.empty()) report = read_report(line);
     const bool answered = report.run || report.description || !report.reason.empty();
     if (answered && WIFEXITED(status) && WEXITSTATUS(status) == 0) return report;
-    report.reason = describe_ending(status, hung_s);
-    const std::vector<std::string> printed = probes::words(child.printed());
-    if (!printed.empty()) report.reason += fmt::format(" It printed: {}", fmt::join(printed, " "));
+    report.reason = describe_failure(child, status, hung_s);
   } catch (const std::runtime_error& error) {
     report.reason = error.what();
   }
@@ -213,5 +244,43 @@ RunReport run_in_child(const RunRequest& request, const ChildOptions& options) {
   report.run.reset();
   return report;
 }
+
+struct Conversation::State {
+  State(const std::vector<std::string>& words, ChildOptions given)
+      : options(std::move(given)), child(words, std::exchange(ends.second, {}), options, true) {}
+
+  ChildOptions options;
+  std::pair<Descriptor, Descriptor> ends = socket_pair();
+  Child child;
+};
+
+Conversation::Conversation(const std::vector<std::string>& words, ChildOptions options)
+    : state_(std::make_unique<State>(words, std::move(options))) {}
+
+Conversation::~Conversation() = default;
+
+void Conversation::say(const std::string& line) {
+  const std::string text = line + "\n";
+  state_->child.signal(SIGCONT);
+  // Lines are far shorter than the socket's buffer. A child that has gone shows in hear().
+  send(state_->ends.first.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+std::string Conversation::hear(double patience_s) {
+  Child& child = state_->child;
+  for (double silent_s = 0;;) {
+    if (std::optional<std::string> line = child.take_line()) return std::move(*line);
+    if (!child.running() || interrupted() || silent_s > patience_s) {
+      const int status = child.end();
+      throw std::runtime_error(
+          describe_failure(child, status, silent_s > patience_s ? patience_s : 0));
+    }
+    const Stopwatch waiting;
+    silent_s = child.listen() ? 0 : silent_s + std::min(waiting.seconds(), 2 * kTickSeconds);
+    if (state_->options.on_tick) state_->options.on_tick();
+  }
+}
+
+void Conversation::freeze() { state_->child.signal(SIGSTOP); }
 
 }  // namespace rigscale::cli

@@ -34,14 +34,6 @@ RunRequest request_for(const Study& study, const Point& point, const Hardware& h
   return request;
 }
 
-// The child gives a sign of life after loading and between frames.
-double patience_s(const Study& study, const Point& point) {
-  const Description& rig = study.rigs[point.description].description;
-  const double pace_fps = number_setting(point.settings, "pace");
-  const double step_s = rig.setup_s + rig.frame_s * number_setting(point.settings, "characters");
-  return study.spec.timeout_s.value_or(patience_for(step_s)) + (pace_fps > 0 ? 1 / pace_fps : 0);
-}
-
 RunReport run_once(const Study& study, Point& point, Hardware& hardware, ProgressBar& progress) {
   hardware.require_restored();
   Launch launch{study.spec, study.machine, hardware};
@@ -146,6 +138,14 @@ void run_study(Study& study, const std::function<void()>& save) {
   }
   study.elapsed_s = earlier_s + sitting.seconds();
   study.complete = true;
+}
+
+// The child gives a sign of life after loading and between frames.
+double patience_s(const Study& study, const Point& point) {
+  const Description& rig = study.rigs[point.description].description;
+  const double pace_fps = number_setting(point.settings, "pace");
+  const double step_s = rig.setup_s + rig.frame_s * number_setting(point.settings, "characters");
+  return study.spec.timeout_s.value_or(patience_for(step_s)) + (pace_fps > 0 ? 1 / pace_fps : 0);
 }
 
 bool check_checksums(Study& study) {
