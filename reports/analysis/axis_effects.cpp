@@ -71,7 +71,8 @@ std::string consistency(const std::vector<Series>& all, const std::string& axis,
                      opposite > 0 ? fmt::format(", and the reverse in {}", opposite) : "");
 }
 
-Finding axis_effect(const Study& study, const std::vector<Series>& all, const std::string& axis) {
+Finding axis_effect(const Study& study, const std::vector<Series>& all, const std::string& axis,
+                    const std::string& title) {
   const std::vector<const Point*>& points = all.front().points;
   const Point& reference = *points.front();
   const std::string who = subject(study, all.front());
@@ -81,8 +82,8 @@ Finding axis_effect(const Study& study, const std::vector<Series>& all, const st
   if (notable == nullptr) {
     finding.headline =
         relative_speed(*points.back(), reference).ci95
-            ? fmt::format("{} shows no measurable effect of --{}.", who, axis)
-            : fmt::format("The effect of --{} on {} cannot be judged from single runs.", axis, who);
+            ? fmt::format("{} shows no measurable effect of {}.", who, title)
+            : fmt::format("The effect of {} on {} cannot be judged from single runs.", title, who);
     if (all.size() > 1) {
       finding.evidence +=
           fmt::format(" This is one of {} combinations of the other settings.", all.size());
@@ -98,11 +99,15 @@ Finding axis_effect(const Study& study, const std::vector<Series>& all, const st
 
 }  // namespace
 
+void add_axis_effect(const Study& study, std::size_t rig, const std::string& axis,
+                     const std::string& title, std::vector<Finding>& findings) {
+  const std::vector<Series> all = comparable_series(study, rig, axis, 2);
+  if (!all.empty()) findings.push_back(axis_effect(study, all, axis, title));
+}
+
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
   for (const std::string& axis : study.swept_axes()) {
-    if (axis == "threads") continue;
-    const std::vector<Series> all = comparable_series(study, rig, axis, 2);
-    if (!all.empty()) findings.push_back(axis_effect(study, all, axis));
+    if (axis != "threads") add_axis_effect(study, rig, axis, "--" + axis, findings);
   }
 }
 

@@ -10,6 +10,9 @@ void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& find
 void add_losses(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_capacity(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+// The same for one axis, which the sentences call `title`.
+void add_axis_effect(const Study& study, std::size_t rig, const std::string& axis,
+                     const std::string& title, std::vector<Finding>& findings);
 void add_variant(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& findings);
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "reports/analysis/findings.h"
+#include "reports/compare/across.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
@@ -72,7 +73,7 @@ std::string result_markdown(const Result& result) {
 }  // namespace
 
 std::string render_markdown(std::span<const Result> results) {
-  std::string text;
+  std::string text = across_markdown(results);
   for (const Result& result : results) text += (text.empty() ? "" : "\n") + result_markdown(result);
   return text;
 }

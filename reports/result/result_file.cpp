@@ -39,10 +39,34 @@ std::string read_bytes(const std::filesystem::path& file, const Refusal& refuse)
   return bytes;
 }
 
+// Google Benchmark writes NaN and Infinity, which JSON lacks. Outside strings they become null.
+std::string without_non_finite(std::string_view text) {
+  std::string kept;
+  for (bool in_string = false; !text.empty();) {
+    const auto take = [&](std::string_view word) {
+      if (in_string || !text.starts_with(word)) return false;
+      text.remove_prefix(word.size());
+      return true;
+    };
+    if (take("NaN") || take("-NaN") || take("Infinity") || take("-Infinity")) {
+      kept += "null";
+      continue;
+    }
+    if (text[0] == '"') in_string = !in_string;
+    const std::string_view next = text.substr(0, in_string && text[0] == '\\' ? 2 : 1);
+    kept += next;
+    text.remove_prefix(next.size());
+  }
+  return kept;
+}
+
 // Windows shells write UTF-16 with a byte-order mark when output is redirected to a file.
 nlohmann::json parse_json(const std::string& bytes) {
   const bool little_endian = bytes.starts_with("\xff\xfe");
-  if (!little_endian && !bytes.starts_with("\xfe\xff")) return nlohmann::json::parse(bytes);
+  if (!little_endian && !bytes.starts_with("\xfe\xff")) {
+    const bool benchmarks = bytes.find("\"benchmarks\"") != std::string::npos;
+    return nlohmann::json::parse(benchmarks ? without_non_finite(bytes) : bytes);
+  }
   std::u16string units;
   for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
     const auto low = static_cast<unsigned char>(bytes[little_endian ? i : i + 1]);

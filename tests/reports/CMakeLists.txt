@@ -1,1 +1,1 @@
-rigscale_test(reports_test DIRS . USES rigscale_reports)
+rigscale_test(reports_test DIRS . compare USES rigscale_reports)

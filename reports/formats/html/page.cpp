@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "reports/analysis/findings.h"
+#include "reports/compare/across.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/formats/html/markup.h"
@@ -145,6 +146,7 @@ std::string result_article(const Result& result, std::size_t number) {
 }
 
 std::string overview(std::span<const Result> results) {
+  const std::string across = across_html(results);
   std::string entries;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Result& result = results[i];
@@ -165,13 +167,15 @@ std::string overview(std::span<const Result> results) {
     }
     entries += element("div", "card", body);
   }
-  return element("header", "",
-                 element("p", "kicker", "rigscale") +
-                     element("h1", "", counted(results.size(), "sweep")) +
-                     element("p", "caption",
-                             "Each result is reported on its own below. Machines, builds and "
-                             "workloads may differ, so no figure is combined across them.")) +
-         element("nav", "cards", entries);
+  return element(
+             "header", "",
+             element("p", "kicker", "rigscale") +
+                 element("h1", "", counted(results.size(), "sweep")) +
+                 element("p", "caption",
+                         across.empty() ? "Each result is reported on its own below. To see the "
+                                          "same work side by side, give each sweep a --label."
+                                        : "Each result is also reported on its own below.")) +
+         across + element("nav", "cards", entries);
 }
 
 }  // namespace

@@ -1,0 +1,139 @@
+#include "reports/compare/record.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "reports/analysis/findings.h"
+#include "reports/result/field.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+namespace {
+
+// One figure from each run's details, or none unless every run has it.
+template <class Pick>
+std::vector<double> from_each_run(const Field& point, std::size_t runs, const Pick& pick) {
+  std::vector<double> figures;
+  for (const Field& details : point["run_details"].items()) {
+    if (const double value = pick(details).number().value_or(0); value > 0) {
+      figures.push_back(value);
+    }
+  }
+  return figures.size() == runs ? figures : std::vector<double>{};
+}
+
+Samples samples_of(const Point& point, const Field& field) {
+  Samples samples{point.status, point.reason, point.workload, point.checksum};
+  if (point.status != Status::kMeasured) return samples;
+  for (std::vector<double> frames_ms : point.runs_ms) {
+    std::erase(frames_ms, 0.0);
+    if (frames_ms.empty()) continue;
+    samples.time_ms.push_back(quantile(frames_ms, 0.5));
+    samples.frames_ms.push_back(std::move(frames_ms));
+  }
+  if (samples.time_ms.empty()) field["runs_ms"].reject("the frame times of a measured point");
+  const std::size_t runs = samples.time_ms.size();
+  samples.memory_mb =
+      from_each_run(field, runs, [](const Field& run) { return run["peak_rss_mb"]; });
+  samples.frame_counts =
+      from_each_run(field, runs, [](const Field& run) { return run["frames_timed"]; });
+  samples.cpu_ms = from_each_run(
+      field, runs, [](const Field& run) { return run["probes"]["counters"]["cpu_time"]["value"]; });
+  return samples;
+}
+
+// The state of the machine, which each point records for itself.
+void add_observed(const Result& result, NamedTexts& machine) {
+  const auto point = std::ranges::find(result.points, Status::kMeasured, &Point::status);
+  if (point == result.points.end()) return;
+  for (const char* name : {"smt_active", "turbo", "governor", "energy_preference"}) {
+    const std::string value = text_of(point->observed, name);
+    if (!value.empty()) machine.emplace_back(name, value);
+  }
+  if (!point->simd_used.empty()) machine.emplace_back("simd_used", point->simd_used);
+}
+
+// What the firmware and the kernel keep for themselves varies from boot to boot.
+bool similar_memory(const std::string& a, const std::string& b) {
+  const double first = std::strtod(a.c_str(), nullptr), second = std::strtod(b.c_str(), nullptr);
+  return std::abs(first - second) <= 0.1 * std::max(first, second);
+}
+
+}  // namespace
+
+std::optional<double> Samples::median_ms() const {
+  if (summary) return std::exp(summary->centre);
+  if (time_ms.empty()) return std::nullopt;
+  return quantile(time_ms, 0.5);
+}
+
+std::size_t Samples::run_count() const {
+  return summary ? static_cast<std::size_t>(summary->count) : time_ms.size();
+}
+
+int Subject::threads() const {
+  const auto found = settings.find("threads");
+  return found == settings.end() ? 1 : static_cast<int>(std::strtol(found->second.c_str(), {}, 10));
+}
+
+std::string Subject::name() const {
+  std::string text = rig;
+  if (chosen.contains("threads")) text += ", " + counted(threads(), "thread");
+  for (const auto& [axis, value] : chosen) {
+    if (axis != "threads") text += fmt::format(", {}={}", axis, value);
+  }
+  return text;
+}
+
+std::string Subject::benchmark_name() const {
+  std::string text = rig;
+  for (const auto& [axis, value] : chosen) {
+    if (axis != "threads") text += fmt::format("/{}:{}", axis, value);
+  }
+  return chosen.contains("threads") ? fmt::format("{}/threads:{}", text, threads()) : text;
+}
+
+Subject make_subject(std::string rig, AxisValues settings, const AxisValues& defaults) {
+  AxisValues chosen = settings;
+  std::erase_if(chosen, [&](const auto& setting) {
+    const auto usual = defaults.find(setting.first);
+    return usual != defaults.end() && usual->second == setting.second;
+  });
+  return {std::move(rig), std::move(settings), std::move(chosen)};
+}
+
+Record parse_record(const nlohmann::json& document, const std::string& source,
+                    const AxisValues& defaults) {
+  if (is_benchmark_json(document)) return parse_benchmarks(document, source);
+  const Result result = parse_result(document, source);
+  Record record{
+      .origin = {source, result.started, result.labels, result.machine, result.tool, result.method},
+      .warnings = all_warnings(result)};
+  add_observed(result, record.origin.machine);
+  const std::vector<Field> fields = Field(document, source)["points"].items();
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Point& point = result.points[i];
+    record.entries.push_back(
+        {make_subject(result.rigs[point.rig].short_name, point.settings, defaults),
+         samples_of(point, fields[i])});
+  }
+  return record;
+}
+
+std::vector<std::string> hardware_differences(const Origin& a, const Origin& b) {
+  std::vector<std::string> found;
+  for (const std::string name :
+       {"cpu_model", "topology.packages", "topology.numa_nodes", "topology.cores", "topology.pus",
+        "last_level_cache_mb", "caches", "memory_mb", "cpu_quota", "hypervisor"}) {
+    const std::string first = text_of(a.machine, name), second = text_of(b.machine, name);
+    if (first == second || (name == "memory_mb" && similar_memory(first, second))) continue;
+    found.push_back(fmt::format("{} is {} against {}", name, first.empty() ? "none" : first,
+                                second.empty() ? "none" : second));
+  }
+  return found;
+}
+
+}  // namespace rigscale::reports

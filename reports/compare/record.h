@@ -1,0 +1,83 @@
+// Timings in the one form that comparisons and histories use, whatever file they came from.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/result/result.h"
+#include "reports/stats/sequential.h"
+
+namespace rigscale::reports {
+
+// By the name of the axis.
+using AxisValues = std::map<std::string, std::string>;
+
+// The runs of one point. Each list has one positive figure for each run, or is empty.
+struct Samples {
+  Status status = Status::kPlanned;
+  std::string reason, workload, checksum;
+  std::vector<double> time_ms;  // the median frame, or a benchmark's iteration
+  std::vector<double> cpu_ms;   // per frame, over all threads
+  std::vector<double> memory_mb;
+  std::vector<double> frame_counts;
+  std::vector<std::vector<double>> frames_ms;
+  // Of the logarithm of the time, when a file gives a mean and a deviation in place of its runs.
+  std::optional<Level> summary;
+
+  std::optional<double> median_ms() const;
+  std::size_t run_count() const;
+};
+
+// What was measured. A benchmark has its name as `rig`, and no settings.
+struct Subject {
+  std::string rig;
+  AxisValues settings;
+  // The thread count and the settings that are not at their default. They identify the point, so a
+  // result from before an axis existed still matches.
+  AxisValues chosen;
+
+  int threads() const;
+  std::string name() const;            // "hero, 2 threads, simd=scalar"
+  std::string benchmark_name() const;  // "hero/simd:scalar/threads:2"
+};
+
+Subject make_subject(std::string rig, AxisValues settings, const AxisValues& defaults);
+
+struct Entry {
+  Subject subject;
+  Samples samples;
+};
+
+// Where and when timings were made.
+struct Origin {
+  std::string name;     // of the file, or of the executable
+  std::string started;  // ISO 8601
+  NamedTexts labels, machine, tool, method;
+};
+
+struct Record {
+  Origin origin;
+  bool benchmarks = false;  // from Google Benchmark JSON
+  bool bursts = false;      // timed in short bursts, which is not quite a sweep's way
+  std::vector<std::string> warnings;
+  std::vector<Entry> entries;
+};
+
+// Takes a sweep result or Google Benchmark JSON. Throws std::invalid_argument for anything else.
+Record parse_record(const nlohmann::json& document, const std::string& source,
+                    const AxisValues& defaults);
+
+bool is_benchmark_json(const nlohmann::json& document);
+Record parse_benchmarks(const nlohmann::json& document, const std::string& source);
+
+// The measured entries as Google Benchmark writes them: each run, and then their aggregates.
+std::string render_benchmarks(const Record& record);
+
+// The facts that make `a` and `b` other hardware, in words. A reboot, a new kernel or another host
+// of the same model does not.
+std::vector<std::string> hardware_differences(const Origin& a, const Origin& b);
+
+}  // namespace rigscale::reports

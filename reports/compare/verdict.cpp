@@ -1,0 +1,333 @@
+#include "reports/compare/verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace rigscale::reports {
+namespace {
+
+constexpr double kRisk = 0.05;
+
+// What the runs say of one figure, in logarithms. With a `base`, the figure is a ratio of the two.
+struct Evidence {
+  double estimate = 0;
+  Level level;
+  std::optional<Level> base;
+};
+
+Evidence evidence_of(const std::vector<double>& values) {
+  return {std::log(quantile(values, 0.5)), log_level_of(values)};
+}
+
+// The quantile is median-unbiased; the usual one would be nearer the 98th percentile of few frames.
+std::vector<double> tails_ms(const Samples& samples) {
+  std::vector<double> tails, frames;
+  for (const std::vector<double>& run : samples.frames_ms) {
+    frames.insert(frames.end(), run.begin(), run.end());
+    if (frames.size() < kFramesForTail) continue;
+    const auto count = static_cast<double>(frames.size());
+    const double rank = 0.99 * (count + 1.0 / 3) + 1.0 / 3;
+    tails.push_back(quantile(std::exchange(frames, {}), (rank - 1) / (count - 1)));
+  }
+  return tails;
+}
+
+std::vector<double> quotients(const std::vector<double>& above, const std::vector<double>& below,
+                              double factor = 1) {
+  std::vector<double> all(std::min(above.size(), below.size()));
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = factor * above[i] / below[i];
+  return all;
+}
+
+std::optional<Evidence> own_evidence(const Samples& samples, Metric metric) {
+  const bool tail = metric == Metric::kP99 || metric == Metric::kP99Ratio;
+  const bool memory = metric == Metric::kMemory || metric == Metric::kMemoryRatio;
+  if (!tail && !memory && samples.summary) return {{samples.summary->centre, *samples.summary}};
+  const std::vector<double> values = tail     ? tails_ms(samples)
+                                     : memory ? samples.memory_mb
+                                              : samples.time_ms;
+  if (values.empty()) return std::nullopt;
+  return evidence_of(values);
+}
+
+std::optional<Evidence> paired_evidence(const ComparedPoint& point, Metric metric) {
+  const std::vector<double> ratios =
+      metric == Metric::kTimeRatio  ? point.ratios
+      : metric == Metric::kP99Ratio ? quotients(tails_ms(point.candidate), tails_ms(point.base))
+                                    : quotients(point.candidate.memory_mb, point.base.memory_mb);
+  if (ratios.empty()) return std::nullopt;
+  const Level level = log_level_of(ratios);
+  return {{level.centre, level}};
+}
+
+std::optional<Evidence> gather(const Comparison& comparison, const ComparedPoint& point,
+                               Metric metric) {
+  if (metric == Metric::kEfficiency) {
+    const ComparedPoint* one = one_thread_point(comparison, point);
+    if (one == nullptr || one->candidate.status != Status::kMeasured) return std::nullopt;
+    return evidence_of(
+        quotients(one->candidate.time_ms, point.candidate.time_ms, 1.0 / point.subject.threads()));
+  }
+  if (is_ratio(metric) && comparison.design == Design::kPaired) {
+    return paired_evidence(point, metric);
+  }
+  std::optional<Evidence> own = own_evidence(point.candidate, metric);
+  if (own && metric == Metric::kFps) {
+    own->estimate = std::log(1000) - own->estimate;
+    own->level.centre = std::log(1000) - own->level.centre;
+  }
+  if (!own || !is_ratio(metric)) return own;
+  const std::optional<Evidence> base = own_evidence(point.base, metric);
+  if (!base) return std::nullopt;
+  return {{own->estimate - base->estimate, own->level, base->level}};
+}
+
+std::string why_no_evidence(Metric metric) {
+  if (metric == Metric::kEfficiency) return "there is no measured point with one thread.";
+  if (metric == Metric::kP99 || metric == Metric::kP99Ratio) {
+    return fmt::format("a 99th percentile needs at least {} frames.", kFramesForTail);
+  }
+  return "peak memory was not recorded.";
+}
+
+// Judges one figure. Inside, all is in logarithms and signed so that more is worse.
+class Trial {
+ public:
+  Trial(const Comparison& comparison, const Limit& limit, const Evidence& evidence, double risk)
+      : saved_(comparison.design == Design::kSaved),
+        fixed_(saved_ || comparison.fixed_runs),
+        evidence_(evidence),
+        risk_(risk),
+        drift_(evidence.base && limit.metric != Metric::kMemoryRatio ? std::log1p(comparison.drift)
+                                                                     : 0),
+        sign_(is_floor(limit.metric) ? -1 : 1),
+        bound_(sign_ * std::log(limit.bound)),
+        harmless_(is_ratio(limit.metric) ? 0 : bound_),
+        intolerable_(is_ratio(limit.metric) ? std::log(2 * limit.bound - 1)
+                                            : bound_ + std::log1p(2 * comparison.max_slowdown)) {}
+
+  // With `growth` times the runs. A saved baseline does not grow.
+  double margin(double growth, double risk) const {
+    const Level level = grown(evidence_.level, growth);
+    const std::optional<Level>& base = evidence_.base;
+    if (fixed_) {
+      const Level all = base ? difference(level, grown(*base, saved_ ? growth : 1)) : level;
+      return drift_ + fixed_margin(all, risk);
+    }
+    return drift_ +
+           std::hypot(sequential_margin(level, risk), base ? fixed_margin(*base, risk) : 0);
+  }
+
+  // The margin belongs to the trimmed mean, from which a median may lie a little way.
+  Interval interval(double growth = 1) const {
+    // False alarms get a gate switched off. One that can go on measuring is therefore slower to
+    // rule out the harmless side, and gives it a tenth of the risk in place of half.
+    const double alarm_share = fixed_ ? 0.5 : 0.1;
+    const double low_share = sign_ > 0 ? alarm_share : 1 - alarm_share;
+    const double centre = evidence_.level.centre - (evidence_.base ? evidence_.base->centre : 0);
+    return {std::min(centre - margin(growth, 2 * low_share * risk_), evidence_.estimate),
+            std::max(centre + margin(growth, 2 * (1 - low_share) * risk_), evidence_.estimate)};
+  }
+
+  Verdict verdict(double growth = 1) const {
+    const Interval range = interval(growth);
+    const double best = sign_ > 0 ? range.low : -range.high;
+    const double worst = sign_ > 0 ? range.high : -range.low;
+    if (sign_ * evidence_.estimate > bound_) {
+      return best > harmless_ ? Verdict::kRegression : Verdict::kInconclusive;
+    }
+    return worst < intolerable_ ? Verdict::kPass : Verdict::kInconclusive;
+  }
+
+  // An estimate close to the bound may cross it yet, so stopping there would be a toss of a coin.
+  bool is_clear_of_bound() const {
+    const double noise = margin(1, risk_) - drift_;
+    return noise < 2 * std::abs(sign_ * evidence_.estimate - bound_) ||
+           noise < (intolerable_ - bound_) / 4;
+  }
+
+  std::optional<double> growth_needed() const {
+    constexpr int kSteps = 30;
+    for (int step = 1; step <= kSteps && evidence_.level.count >= 2; ++step) {
+      const double growth = std::pow(1.25, step);
+      if (verdict(growth) != Verdict::kInconclusive) return growth;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  bool saved_, fixed_;
+  Evidence evidence_;
+  double risk_, drift_, sign_;
+  // The limit; what a regression must be surely worse than; what a pass must rule out.
+  double bound_, harmless_, intolerable_;
+};
+
+Check check_output(const ComparedPoint& point) {
+  Check check{.limit = {Metric::kOutput}, .settled = true};
+  if (point.base.checksum.empty() || point.candidate.checksum.empty()) {
+    check.reason = "no checksum was recorded.";
+  } else {
+    check.verdict =
+        point.base.checksum == point.candidate.checksum ? Verdict::kPass : Verdict::kRegression;
+  }
+  return check;
+}
+
+Check run_check(const Comparison& comparison, const ComparedPoint& point, const Limit& limit,
+                double risk) {
+  if (limit.metric == Metric::kOutput) return check_output(point);
+  Check check{limit};
+  const std::optional<Evidence> evidence = gather(comparison, point, limit.metric);
+  if (!evidence) {
+    check.reason = why_no_evidence(limit.metric);
+    // What a baseline lacks, it will lack after any number of runs.
+    check.settled = comparison.design == Design::kBaseline && is_ratio(limit.metric) &&
+                    !own_evidence(point.base, limit.metric);
+    return check;
+  }
+  const Trial trial(comparison, limit, *evidence, risk);
+  check.verdict = trial.verdict();
+  check.figure = Estimate{std::exp(evidence->estimate)};
+  const auto deviation = [](const Level& level) { return level.error * std::sqrt(level.count); };
+  if (evidence->level.count >= 2) {
+    check.noise = std::max(deviation(evidence->level), deviation(evidence->base.value_or(Level{})));
+  }
+  // Anything wider says nothing, and would overflow.
+  constexpr double kWidest = 20;
+  if (const Interval range = trial.interval(); range.high - range.low < kWidest) {
+    check.figure->ci95 = {std::exp(range.low), std::exp(range.high)};
+  } else {
+    check.reason = "there are too few runs for an interval.";
+    check.verdict = Verdict::kInconclusive;
+  }
+  if (check.verdict == Verdict::kInconclusive) {
+    check.growth_needed = trial.growth_needed();
+    // No run of the candidate makes up for a baseline of one run.
+    check.settled = evidence->base && evidence->base->count < 2;
+  } else {
+    check.settled = trial.is_clear_of_bound();
+  }
+  return check;
+}
+
+std::string why_not_measured(const Comparison& comparison, const ComparedPoint& point) {
+  if (point.skipped()) return point.candidate.reason;
+  const auto describe = [](const char* side, const Samples& samples) {
+    if (samples.status == Status::kPlanned) return fmt::format("the {} was not measured.", side);
+    return fmt::format("the {} {}: {}", side,
+                       samples.status == Status::kFailed ? "failed" : "was skipped",
+                       samples.reason);
+  };
+  const bool no_base =
+      comparison.design != Design::kAlone && point.base.status != Status::kMeasured;
+  const Status own = point.candidate.status;
+  if (own != Status::kMeasured && (own != Status::kPlanned || !no_base)) {
+    return describe("candidate", point.candidate);
+  }
+  return no_base ? describe("base", point.base) : "";
+}
+
+std::vector<Limit> limits_for(const Comparison& comparison, const ComparedPoint& point) {
+  std::vector<Limit> limits;
+  if (comparison.design != Design::kAlone) {
+    limits.push_back({Metric::kTimeRatio, 1 + comparison.max_slowdown});
+  }
+  for (const Limit& limit : comparison.limits) {
+    if (limit.metric == Metric::kEfficiency && point.subject.threads() == 1) continue;
+    if (limit.metric == Metric::kOutput && point.base.workload != point.candidate.workload) {
+      continue;
+    }
+    limits.push_back(limit);
+  }
+  return limits;
+}
+
+Verdict worse(Verdict a, Verdict b) {
+  return a == Verdict::kRegression || b == Verdict::kPass ? a : b;
+}
+
+}  // namespace
+
+bool ComparedPoint::skipped() const {
+  return candidate.status == Status::kSkipped &&
+         (base.status == Status::kSkipped || base.status == Status::kPlanned);
+}
+
+bool ComparedPoint::settled() const {
+  const auto has_failed = [](const Check& each) {
+    return each.settled && each.verdict == Verdict::kRegression;
+  };
+  return std::ranges::all_of(checks, &Check::settled) || std::ranges::any_of(checks, has_failed);
+}
+
+const Check* ComparedPoint::check(Metric metric) const {
+  for (const Check& each : checks) {
+    if (each.limit.metric == metric) return &each;
+  }
+  return nullptr;
+}
+
+const ComparedPoint* one_thread_point(const Comparison& comparison, const ComparedPoint& point) {
+  AxisValues wanted = point.subject.chosen;
+  wanted["threads"] = "1";
+  for (const ComparedPoint& other : comparison.points) {
+    if (other.subject.rig == point.subject.rig && other.subject.chosen == wanted) return &other;
+  }
+  return nullptr;
+}
+
+double round_ratio(const std::vector<double>& base_ms, const std::vector<double>& candidate_ms) {
+  std::vector<double> logarithms = quotients(candidate_ms, base_ms);
+  for (double& value : logarithms) value = std::log(value);
+  return std::exp(quantile(std::move(logarithms), 0.5));
+}
+
+void judge(Comparison& comparison) {
+  // Bonferroni's correction, which holds however the figures depend on each other.
+  double figures = 0;
+  for (const ComparedPoint& point : comparison.points) {
+    for (const Limit& limit : limits_for(comparison, point)) {
+      if (!point.skipped() && limit.metric != Metric::kOutput) ++figures;
+    }
+  }
+  Verdict overall = Verdict::kPass;
+  bool any_check = false;
+  for (ComparedPoint& point : comparison.points) {
+    point.checks.clear();
+    point.reason = why_not_measured(comparison, point);
+    point.verdict = point.reason.empty() && !point.skipped() && comparison.obstacles.empty()
+                        ? Verdict::kPass
+                        : Verdict::kInconclusive;
+    if (point.skipped()) continue;
+    for (const Limit& limit : limits_for(comparison, point)) {
+      if (!point.reason.empty()) break;
+      Check& check =
+          point.checks.emplace_back(run_check(comparison, point, limit, kRisk / figures));
+      if (!comparison.obstacles.empty()) check.verdict = Verdict::kInconclusive;
+      point.verdict = worse(point.verdict, check.verdict);
+      any_check = true;
+    }
+    overall = worse(overall, point.verdict);
+  }
+  comparison.verdict = any_check ? overall : Verdict::kInconclusive;
+}
+
+std::optional<double> growth_needed(const Comparison& comparison) {
+  if (comparison.verdict != Verdict::kInconclusive || !comparison.obstacles.empty()) return {};
+  std::optional<double> most;
+  for (const ComparedPoint& point : comparison.points) {
+    if (!point.skipped() && !point.reason.empty()) return std::nullopt;
+    for (const Check& check : point.checks) {
+      if (check.verdict != Verdict::kInconclusive) continue;
+      if (!check.growth_needed) return std::nullopt;
+      most = std::max(most, check.growth_needed);
+    }
+  }
+  return most;
+}
+
+}  // namespace rigscale::reports

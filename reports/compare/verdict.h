@@ -1,0 +1,135 @@
+// A candidate against its base, point by point, and the rules that turn that into a verdict.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/compare/blame.h"
+#include "reports/compare/record.h"
+
+namespace rigscale::reports {
+
+enum class Verdict : std::uint8_t { kPass, kRegression, kInconclusive };
+inline constexpr std::array<std::string_view, 3> kVerdictNames{"pass", "regression",
+                                                               "inconclusive"};
+
+// A ratio is the candidate's figure over the base's. The others are the candidate's own.
+enum class Metric : std::uint8_t {
+  kTimeRatio,
+  kP99Ratio,
+  kMemoryRatio,
+  kEfficiency,
+  kFps,
+  kP99,
+  kMemory,
+  kOutput,
+};
+inline constexpr std::array<std::string_view, 8> kMetricNames{
+    "time_ratio", "p99_ratio", "memory_ratio", "efficiency",
+    "fps",        "p99_ms",    "peak_rss_mb",  "output"};
+
+constexpr bool is_ratio(Metric metric) { return metric <= Metric::kMemoryRatio; }
+constexpr bool needs_base(Metric metric) { return is_ratio(metric) || metric == Metric::kOutput; }
+constexpr bool is_floor(Metric metric) {
+  return metric == Metric::kEfficiency || metric == Metric::kFps;
+}
+
+// A 99th percentile is taken over at least this many frames.
+inline constexpr std::size_t kFramesForTail = 200;
+
+struct Limit {
+  Metric metric = Metric::kTimeRatio;
+  double bound = 0;  // in the metric's terms: 1.02 for a slowdown of 2%
+};
+
+struct Check {
+  Limit limit;
+  Verdict verdict = Verdict::kInconclusive;
+  std::optional<Estimate> figure;  // the intervals of all checks hold together, 95 times in 100
+  std::optional<double> noise;     // the standard deviation between runs, as a share
+  // If inconclusive: how many times as many runs would give a verdict, if any number would.
+  std::optional<double> growth_needed;
+  bool settled = false;  // more runs would hardly change the verdict
+  std::string reason;    // why there is no figure or no interval
+};
+
+struct ComparedPoint {
+  Subject subject;
+  std::string base_rig;
+  Samples base, candidate;
+  std::vector<double> ratios;  // of the time in each round, if the design is paired
+
+  std::vector<Check> checks;
+  Verdict verdict = Verdict::kInconclusive;
+  std::string reason;  // why it has no checks
+  std::optional<Blame> blame;
+
+  // The machine could not give its settings to either side, so it has no say in the verdict.
+  bool skipped() const;
+  bool settled() const;
+  const Check* check(Metric metric) const;
+};
+
+enum class Design : std::uint8_t {
+  kPaired,    // both sides ran in the same rounds, until the verdict was sure
+  kBaseline,  // the base is saved; the candidate ran until the verdict was sure
+  kSaved,     // both are saved
+  kAlone,     // there is no base
+};
+inline constexpr std::array<std::string_view, 4> kDesignNames{"paired", "baseline", "saved",
+                                                              "alone"};
+
+// A fact about the machine, the build, the method, a label or a workload.
+struct Discrepancy {
+  std::string kind, name, base, candidate;
+};
+
+struct Comparison {
+  Design design = Design::kSaved;
+  double max_slowdown = 0.02;
+  // Unless paired: how far the machine's speed may have moved between the two sittings.
+  double drift = 0;
+  std::vector<Limit> limits;  // besides the slowdown
+  // The number of runs was set in advance, so the intervals need not hold at every count.
+  bool fixed_runs = false;
+
+  Origin base, candidate;
+  std::vector<Discrepancy> differences;
+  std::vector<ComparedPoint> points;
+  std::vector<std::string> only_in_base, only_in_candidate;  // names of points
+  std::vector<std::string> obstacles;                        // each of these rules out any verdict
+  std::vector<std::string> warnings;
+
+  Verdict verdict = Verdict::kInconclusive;
+  std::vector<std::string> command;
+  std::optional<double> elapsed_s, budget_s, budget_needed_s;
+};
+
+// One entry of ComparedPoint::ratios, from the time of each burst of a round. Bursts with the same
+// index ran one after the other, so whatever slowed both cancels. Neither list is empty.
+double round_ratio(const std::vector<double>& base_ms, const std::vector<double>& candidate_ms);
+
+// Sets the checks and all verdicts from the samples. It may be called again after every round.
+void judge(Comparison& comparison);
+
+// The largest Check::growth_needed of the open checks; empty if one of them has none.
+std::optional<double> growth_needed(const Comparison& comparison);
+
+// The point with one thread and all else equal, or null.
+const ComparedPoint* one_thread_point(const Comparison& comparison, const ComparedPoint& point);
+
+// Fills in the origins, differences, points and obstacles. With `force`, other hardware or another
+// workload is a warning and not an obstacle.
+void match_records(const Record& base, const Record& candidate, bool force, Comparison& comparison);
+
+// Adds a difference for each rig whose workload is not the base's, and gives those rigs.
+std::vector<std::string> add_workload_differences(Comparison& comparison);
+
+// The facts of `base` and `candidate` that differ.
+std::vector<Discrepancy> discrepancies(const Origin& base, const Origin& candidate);
+
+}  // namespace rigscale::reports

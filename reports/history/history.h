@@ -1,0 +1,48 @@
+// Results over time: each point's series, and where it stepped.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/compare/record.h"
+#include "reports/stats/change_points.h"
+
+namespace rigscale::reports {
+
+struct Mark {
+  std::size_t record = 0;  // index into History::records
+  Estimate time_ms;
+  std::string workload;
+};
+
+// One point on one kind of hardware, measured in one way.
+struct Timeline {
+  std::string name;
+  Subject subject;
+  std::vector<Mark> marks;  // oldest first; never empty
+  Steps steps;
+};
+
+struct History {
+  std::vector<Record> records;  // oldest first
+  std::vector<Timeline> timelines;
+  std::vector<std::string> warnings;
+};
+
+// Each value of a label named in `apart` gets timelines of its own; "host" stands for the host
+// name. Steps under `least_share` are not reported.
+History make_history(std::vector<Record> records, const std::vector<std::string>& apart,
+                     double least_share);
+
+// Seconds since 1970, from ISO 8601 with or without a zone.
+std::optional<double> instant_of(const std::string& text);
+
+nlohmann::ordered_json history_json(const History& history);
+std::string history_text(const History& history);
+std::string history_markdown(const History& history);
+std::string history_csv(const History& history);
+std::string history_html(const History& history);
+
+}  // namespace rigscale::reports
