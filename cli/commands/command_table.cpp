@@ -6,6 +6,8 @@
 #define RIGSCALE_COMMANDS(COMMAND) \
   COMMAND(sweep) \
   COMMAND(report) \
+  COMMAND(gate) \
+  COMMAND(compare) \
   COMMAND(rigs) \
   COMMAND(inspect) \
   COMMAND(eval) \
@@ -17,6 +19,7 @@
   COMMAND(restore) \
   COMMAND(setup) \
   COMMAND(run_child) \
+  COMMAND(burst_child) \
   /* end of the list */
 // clang-format on
 

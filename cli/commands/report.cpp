@@ -1,15 +1,20 @@
-// `rigscale report`: renders saved sweep results. It reads nothing about this machine.
+// `rigscale report`: renders saved results. It reads nothing about this machine.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/command.h"
+#include "cli/gate/options.h"
+#include "cli/gate/saved_reports.h"
 #include "cli/io/console.h"
 #include "cli/io/output_file.h"
 #include "reports/analysis/capacity.h"
 #include "reports/analysis/curve.h"
 #include "reports/analysis/findings.h"
+#include "reports/compare/across.h"
+#include "reports/compare/views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
+#include "reports/result/json_file.h"
 #include "reports/text/escape.h"
 
 namespace rigscale::cli {
@@ -28,16 +33,18 @@ constexpr Format kFormats[] = {{"html", reports::render_html},
                                {"csv", reports::render_csv},
                                {"markdown", reports::render_markdown}};
 
+Json finding_json(const reports::Finding& finding, const Json& rig) {
+  return {{"rig", rig},
+          {"tone", reports::tone_name(finding.tone)},
+          {"headline", finding.headline},
+          {"evidence", finding.evidence}};
+}
+
 Json findings_json(const Result& result) {
   const reports::Study study(result);
   Json list = Json::array();
   const auto add = [&](const std::vector<reports::Finding>& findings, const Json& rig) {
-    for (const reports::Finding& finding : findings) {
-      list.push_back({{"rig", rig},
-                      {"tone", reports::tone_name(finding.tone)},
-                      {"headline", finding.headline},
-                      {"evidence", finding.evidence}});
-    }
+    for (const reports::Finding& finding : findings) list.push_back(finding_json(finding, rig));
   };
   for (std::size_t rig = 0; rig < result.rigs.size(); ++rig) {
     add(reports::rig_findings(study, rig), result.rigs[rig].name);
@@ -83,6 +90,16 @@ Json capacities_json(const Result& result) {
   return list;
 }
 
+Json across_json(const std::vector<Result>& results) {
+  const std::optional<reports::Across> across = reports::combine(results);
+  if (!across) return nullptr;
+  Json findings = Json::array();
+  for (const reports::Finding& finding : reports::across_findings(*across)) {
+    findings.push_back(finding_json(finding, nullptr));
+  }
+  return {{"axes", across->axes}, {"findings", findings}};
+}
+
 Json report_json(const Arguments& arguments, const std::vector<Result>& results) {
   Json document = {{"format", "rigscale-report"}, {"version", 1}};
   for (const Format& format : kFormats) {
@@ -96,6 +113,7 @@ Json report_json(const Arguments& arguments, const std::vector<Result>& results)
                                    {"at_24_fps", capacities_json(result)},
                                    {"warnings", reports::all_warnings(result)}});
   }
+  document["across"] = across_json(results);
   return document;
 }
 
@@ -106,6 +124,19 @@ void print_tables(const std::vector<Result>& results) {
                reports::printable(result.source + ": " + reports::title(result)) + "\n\n" +
                reports::render_table(result, colour_wanted()));
   }
+  print_text(reports::across_text(results));
+}
+
+void check_report_usage(const Arguments& arguments, bool history) {
+  for (const char* flag : {"--by", "--min-change"}) {
+    if (history || !arguments.has(flag)) continue;
+    throw std::invalid_argument(std::string(flag) +
+                                " applies to a history.\nGive the folder that holds the results.");
+  }
+  if (arguments.has("--benchmark-json") && arguments.operands.size() > 1) {
+    throw std::invalid_argument(
+        "--benchmark-json holds one result, and several are given.\nConvert them one at a time.");
+  }
 }
 
 ExitStatus run(const Arguments& arguments) {
@@ -113,12 +144,28 @@ ExitStatus run(const Arguments& arguments) {
   for (const Format& format : kFormats) {
     if (const auto path = arguments.text(format.flag())) outputs.push_back({format.flag(), *path});
   }
-  const std::vector<std::filesystem::path> inputs(arguments.operands.begin(),
-                                                  arguments.operands.end());
+  const std::optional<std::string> benchmarks = arguments.text("--benchmark-json");
+  if (benchmarks) outputs.push_back({"--benchmark-json", *benchmarks});
+  const std::vector<std::filesystem::path> inputs = files_among(arguments.operands);
+  const bool history = inputs != std::vector<std::filesystem::path>(arguments.operands.begin(),
+                                                                    arguments.operands.end());
+  check_report_usage(arguments, history);
   check_outputs(outputs, inputs, arguments.json());
+  if (history) return report_history(arguments, inputs);
 
-  std::vector<Result> results(inputs.size());
-  std::transform(inputs.begin(), inputs.end(), results.begin(), reports::read_result);
+  std::vector<Result> results;
+  for (const std::string& file : arguments.operands) {
+    const nlohmann::json document = reports::read_json_file(
+        file, "Give a result saved by `rigscale sweep RIG -o RESULT.json`.");
+    if (inputs.size() == 1 && reports::is_comparison_json(document)) {
+      return report_comparison(arguments, document);
+    }
+    results.push_back(reports::parse_result(document, file));
+    if (!benchmarks) continue;
+    write_file(*benchmarks,
+               reports::render_benchmarks(reports::parse_record(document, file, axis_defaults())));
+    if (!is_stream(*benchmarks)) print_status("Wrote " + *benchmarks);
+  }
 
   for (const Format& format : kFormats) {
     const std::optional<std::string> path = arguments.text(format.flag());
@@ -137,15 +184,22 @@ ExitStatus run(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  return {.name = "report",
-          .summary = "Render saved sweep results as a table, HTML, CSV or Markdown",
-          .operands = {"RESULT", "a file saved by `sweep -o`", true},
-          .options = {{"--html", "FILE", "write one offline page with findings and charts"},
-                      {"--csv", "FILE", "write one row per point"},
-                      {"--markdown", "FILE", "write the findings and tables"}},
-          .examples = {"rigscale report result.json --html report.html",
-                       "rigscale report old.json new.json --csv -"},
-          .run = run};
+  return {
+      .name = "report",
+      .summary = "Render saved results, or a folder's history, as a table, HTML, CSV or Markdown",
+      .operands = {"RESULT", "a file saved with -o, or a folder of them for a history", true},
+      .options = {{"--html", "FILE", "write one offline page with findings and charts"},
+                  {"--csv", "FILE", "write one row per point"},
+                  {"--markdown", "FILE", "write the findings and tables"},
+                  {"--benchmark-json", "FILE", "write the times as Google Benchmark JSON"},
+                  {"--by", "LABEL", "in a history, keep each value of this label apart; or host",
+                   true},
+                  {"--min-change", "PERCENT",
+                   "in a history, the smallest step to report (default 2%)"}},
+      .examples = {"rigscale report result.json --html report.html",
+                   "rigscale report early.json home.json --html snoop.html",
+                   "rigscale report nightly/ --html history.html"},
+      .run = run};
 }
 
 }  // namespace rigscale::cli

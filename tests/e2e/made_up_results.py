@@ -59,6 +59,20 @@ def result(rigs=("hero",), threads=(1, 2), hostname="studio-17", **axes):
             "points": points}
 
 
+def sweep(factor=1.0, runs=8, noise=0.003, seed=0, **shape):
+    """A result whose times are `factor` times the usual."""
+    generator = random.Random(seed)
+    document = result(**shape)
+    for point in document["points"]:
+        level = factor * point["frame_ms"]["median"]
+        medians = [level * generator.lognormvariate(0, noise) for _ in range(runs)]
+        point["runs_ms"] = [[median] * 3 for median in medians]
+        point["run_details"] = [{"peak_rss_mb": 400 * factor} for _ in medians]
+        point["frame_ms"] = {"median": statistics.median(medians), "p95": max(medians),
+                             "p99": max(medians), "ci95": [min(medians), max(medians)]}
+    return document
+
+
 def without_figures(point, status, reason):
     kept = {key: point[key] for key in ("rig", "workload", "settings")}
     return {**kept, "status": status, "reason": reason, "frame_ms": None, "runs_ms": []}

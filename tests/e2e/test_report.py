@@ -147,7 +147,6 @@ class ReportTest(CommandTest):
             self.refused("report", self.save(result()), "bad.json", "--html", "r.html",
                          saying=["bad.json", cause])
         self.refused("report", "absent.json", saying="No such file")
-        self.refused("report", ".", saying="directory")
         self.refused("report", "result.json", "--html", "r.html", "--csv", "no/r.csv",
                      saying="no/r.csv")
         self.refused("report", "result.json", "--html", "./result.json", saying="result.json")

@@ -3,7 +3,7 @@
 import json
 
 from browser_support import ChromiumTest
-from made_up_results import result
+from made_up_results import result, sweep
 
 DARK = "--blink-settings=preferredColorScheme=0"
 SCHEDULERS = ["compiled", "serial", "pull", "tasks", "flow-graph"]
@@ -33,6 +33,20 @@ class BrowserTest(ChromiumTest):
         seen = self.readable(self.page(wide, result(threads=range(1, 501))))
         self.assertGreater(seen["charts"], 100)
         self.assertLess(seen["openHeight"], 20000)
+
+    def test_a_comparison_and_a_history(self):
+        (self.folder / "nights").mkdir()
+        for day in range(8):
+            night = sweep(1 if day < 4 else 1.3, seed=day, rigs=["a" * 90, "狐"])
+            (self.folder / f"nights/{day}.json").write_text(json.dumps(night))
+        compared = self.json("compare", "nights/0.json", "nights/7.json", status=1)
+        growth = {"name": "delta_mush", "base_ms": 0.01, "candidate_ms": 0.0132, "grew": True}
+        compared["points"][0]["slower"] = {"types": [growth], "nodes": [{**growth, "base_ms": 0}],
+                                           "work": growth, "critical_path": growth}
+        (self.folder / "compared.json").write_text(json.dumps(compared))
+        for source, charts in ("compared.json", 3), ("nights", 4):
+            page = self.rigscale("report", source, "--html", "-").stdout
+            self.assertEqual(self.readable(page)["charts"], charts)
 
     def test_blocking_scripts_changes_nothing(self):
         page = self.page(result())

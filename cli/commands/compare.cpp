@@ -1,0 +1,78 @@
+// `rigscale compare`: the gate's verdict on two saved results. It reads nothing about this machine.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/command.h"
+#include "cli/gate/options.h"
+#include "cli/io/console.h"
+#include "reports/compare/across.h"
+#include "reports/result/json_file.h"
+
+namespace rigscale::cli {
+namespace {
+
+void check_kinds(const reports::Record& base, const reports::Record& candidate) {
+  if (base.benchmarks == candidate.benchmarks) return;
+  const std::string& sweep = (base.benchmarks ? candidate : base).origin.name;
+  throw std::invalid_argument(
+      fmt::format("{} is Google Benchmark JSON, and {} a sweep result.\n`rigscale report "
+                  "--benchmark-json FILE` converts the sweep.",
+                  (base.benchmarks ? base : candidate).origin.name, sweep));
+}
+
+// A limit that applies to no point must not look as if it were met.
+void require_threaded_point(reports::Comparison& comparison) {
+  const bool wanted = std::ranges::count(comparison.limits, reports::Metric::kEfficiency,
+                                         &reports::Limit::metric) > 0;
+  const auto threaded = [](const auto& point) { return point.subject.threads() > 1; };
+  if (!wanted || comparison.points.empty() || std::ranges::any_of(comparison.points, threaded)) {
+    return;
+  }
+  comparison.obstacles.emplace_back("--min-efficiency needs a point with several threads.");
+}
+
+ExitStatus run_compare(const Arguments& arguments) {
+  const std::vector<std::string>& files = arguments.operands;
+  if (files.size() != 2) {
+    throw std::invalid_argument(fmt::format(
+        "compare needs two results, the base and then the candidate, and found {}.\nFor "
+        "more, use `rigscale report`.",
+        files.size()));
+  }
+  reports::Comparison comparison = read_limits(arguments);
+  check_verdict_files(arguments, {files.begin(), files.end()});
+
+  std::vector<reports::Record> records;
+  std::vector<reports::Result> sweeps;
+  for (const std::string& file : files) {
+    const nlohmann::json document = reports::read_json_file(
+        file,
+        "Give a result saved by `rigscale sweep RIG -o RESULT.json`, or Google Benchmark JSON.");
+    records.push_back(reports::parse_record(document, file, axis_defaults()));
+    if (records.back().benchmarks || !arguments.has("--html")) continue;
+    sweeps.push_back(reports::parse_result(document, file));
+  }
+  check_kinds(records[0], records[1]);
+  reports::match_records(records[0], records[1], arguments.has("--force"), comparison);
+  require_threaded_point(comparison);
+  reports::judge(comparison);
+  for (const std::string& warning : comparison.warnings) print_warning(warning);
+  return deliver(arguments, comparison, reports::across_html(sweeps));
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {
+      .name = "compare",
+      .summary = "Judge one saved result against another",
+      .operands = {"RESULT", "The base, then the candidate: sweeps or Google Benchmark JSON", true},
+      .options = verdict_options(),
+      .examples = {"rigscale compare main.json branch.json --markdown summary.md",
+                   "rigscale compare early.json home.json --html snoop.html"},
+      .run = run_compare};
+}
+
+}  // namespace rigscale::cli
