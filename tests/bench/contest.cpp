@@ -107,7 +107,7 @@ Contest::Contest(benchmark::State& state, const std::string& rig,
   std::map<std::string, Contender> contenders;
   std::set<std::pair<std::string, std::uint64_t>> poses;
   for (const auto& [name, way] : ways) {
-    const std::string& own = way.rig.empty() ? rig : way.rig;
+    const std::string own(way.rig.empty() ? rig : way.rig);
     if (!loaded.contains(own)) loaded.emplace(own, load_rigs(own));
     const auto entry = contenders.try_emplace(name, loaded.at(own).rigs[0], way, threads).first;
     poses.emplace(own, entry->second.checksum);

@@ -49,7 +49,7 @@ void add_experiments() {
       state.counters["ratio"] = contest.ratio("first", "second");
     });
   };
-  const std::string clothed = "hero:hair=0", bare = "hero:hair=0,cloth=0";
+  const std::string_view clothed = "hero:hair=0", bare = "hero:hair=0,cloth=0";
   const Way alone{.threads = 2, .threading = Threading::none};
   add("chaining", {SchedulerKind::tasks, 2}, {SchedulerKind::chained, 2});
   add("reordering", {.threads = 2, .rig = "hero:layout=serial"}, {.threads = 2});

@@ -82,8 +82,8 @@ void add_anonymized(const std::string& preset, int rounds) {
     const Contest contest(state, preset,
                           {{"one", {}},
                            {"two", {.threads = 2}},
-                           {"replay_one", {.rig = path}},
-                           {"replay_two", {.threads = 2, .rig = path}}});
+                           {"replay_one", {.rig = path.native()}},
+                           {"replay_two", {.threads = 2, .rig = path.native()}}});
     std::filesystem::remove(path);
     const double speedup = contest.ratio("one", "two");
     state.counters = {{"speedup", speedup},
