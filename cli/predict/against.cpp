@@ -14,6 +14,7 @@
 #include "cli/study/axes/axis.h"
 #include "cli/study/child/cast.h"
 #include "probes/system/text.h"
+#include "reports/analysis/comparison.h"
 #include "reports/analysis/series.h"
 #include "reports/result/json_file.h"
 #include "reports/text/figures.h"
@@ -106,6 +107,12 @@ class Replay {
     for (const auto& [work, all] : by_work)
       add_rig(all, parse_number(result_.source + ": resolution", work.second, 1e-6, 1e6));
     std::ranges::copy(survey_.warnings(), std::back_inserter(prediction_.warnings));
+    if (noisy_ > 0) {
+      prediction_.warnings.push_back(fmt::format(
+          "the sweep itself is uncertain by over 10% at {}, which counts against the model. Sweep "
+          "again with a larger --budget, or on a quieter machine.",
+          reports::counted(noisy_, "point")));
+    }
     return std::move(prediction_);
   }
 
@@ -141,12 +148,13 @@ class Replay {
                   fmt::format("{} as loaded here is other work than the sweep measured", name));
       return;
     }
-    int most_threads = 1, most_characters = 1;
+    std::set<int> threads;
+    int most_characters = 1;
     for (const reports::Series& series : all) {
-      most_threads = std::max(most_threads, series.points.back()->threads);
+      for (const reports::Point* point : series.points) threads.insert(point->threads);
       most_characters = std::max(most_characters, characters_of(series));
     }
-    std::vector<model::Measured> scene = time_scene(loaded.rigs, most_threads);
+    std::vector<model::Measured> scene = time_scene(loaded.rigs, threads);
     const Home home = survey_.home(model::working_set_bytes(scene, most_characters), {&target_, 1});
     if (prediction_.home.origin.core_gb_s == 0) prediction_.home = home;
     const std::size_t index = prediction_.add_scene(swept.name, resolution, loaded.rigs, scene);
@@ -174,6 +182,9 @@ class Replay {
         observed.one_thread_ms = first.frame_ms->value;
         scale_to(first.frame_ms->value, forecast);
       }
+      const reports::Estimate seen =
+          observed.one_thread_ms ? point->speedup.value_or(*point->frame_ms) : *point->frame_ms;
+      noisy_ += seen.ci95 && reports::relative_margin(seen) > reports::kNoisyMargin;
       prediction_.points.push_back({scene, 0, point->threads, characters, forecast, observed});
     }
   }
@@ -184,6 +195,7 @@ class Replay {
   const Target& target_;
   HomeSurvey survey_;
   Prediction prediction_;
+  int noisy_ = 0;  // points
 };
 
 }  // namespace

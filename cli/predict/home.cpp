@@ -40,15 +40,23 @@ probes::Topology usable_topology(const Machine& machine) {
 
 }  // namespace
 
-std::vector<model::Measured> time_scene(std::span<const Rig> rigs, int most_threads,
-                                        double seconds) {
+std::vector<model::Measured> time_scene(std::span<const Rig> rigs, const std::set<int>& threads) {
+  // The compiler's clusters can change sharply between two counts, so each is timed, or of a long
+  // list one in every tenth more.
+  constexpr std::size_t kMostTimed = 32;
+  constexpr double kSeconds = 1, kStep = 1.1;
   std::vector<int> counts;
-  for (int count = 1; count < most_threads;) counts.push_back(count *= 2);
+  for (const int count : threads) {
+    if (threads.size() <= kMostTimed || counts.empty() || count >= kStep * counts.back() ||
+        count == *threads.rbegin()) {
+      counts.push_back(count);
+    }
+  }
   std::vector<model::Measured> scene;
   bool moves = false;
   for (const Rig& rig : rigs) {
     scene.push_back(model::measure_workload(rig.graph, compile_rig(rig),
-                                            {seconds, rig.start_s, rig.end_s, counts}));
+                                            {kSeconds, rig.start_s, rig.end_s, counts}));
     moves |= model::work_ms(scene.back().workload) > 0;
   }
   if (moves) return scene;

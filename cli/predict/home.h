@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,9 +13,9 @@
 
 namespace rigscale::cli::predict {
 
-// Throws std::invalid_argument if nothing moves in any of the rigs.
-std::vector<model::Measured> time_scene(std::span<const Rig> rigs, int most_threads,
-                                        double seconds = 1);
+// On one thread, to be simulated on `threads`. Throws std::invalid_argument if nothing moves in any
+// of the rigs.
+std::vector<model::Measured> time_scene(std::span<const Rig> rigs, const std::set<int>& threads);
 
 // Each thing is measured once, when it is first asked for. What cannot be adds a warning.
 class HomeSurvey {

@@ -140,16 +140,18 @@ Prediction predict_scaling(const Arguments& arguments) {
 
   HomeSurvey survey;
   if (targets.empty()) targets.push_back(survey.unmeasured());
-  int most_threads = 1;
-  for (const Target& target : targets)
-    most_threads = std::max(most_threads, std::ranges::max(thread_counts(threads, target)));
+  std::set<int> simulated;
+  for (const Target& target : targets) {
+    for (const int count : thread_counts(threads, target))
+      simulated.insert(target.grows ? count : std::min(count, target.hardware_threads()));
+  }
 
   const LoadOptions options = load_options(arguments, DefaultMotion::playback);
   const LoadedRigs loaded = load_rigs(arguments.operands.front(), options);
-  std::vector<model::Measured> scene = time_scene(loaded.rigs, most_threads);
+  std::vector<model::Measured> scene = time_scene(loaded.rigs, simulated);
   Prediction prediction{
       survey.home(model::working_set_bytes(scene, std::ranges::max(characters)), targets)};
-  if (!arguments.has("--machine")) targets = {survey.target(prediction.home, most_threads)};
+  if (!arguments.has("--machine")) targets = {survey.target(prediction.home, *simulated.rbegin())};
   prediction.warnings = survey.warnings();
   prediction.add_scene(arguments.operands.front(), options.resolution, loaded.rigs, scene);
 

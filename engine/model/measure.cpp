@@ -4,6 +4,7 @@
 #include <chrono>
 #include <climits>
 #include <cmath>
+#include <ctime>
 
 #include "engine/eval/run_node.h"
 #include "engine/eval/scene.h"
@@ -18,6 +19,13 @@ using Clock = std::chrono::steady_clock;
 
 double ns_since(Clock::time_point start) {
   return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+}
+
+// Stands still while the thread waits for a CPU.
+double thread_time_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return 1e9 * time.tv_sec + time.tv_nsec;
 }
 
 double quantile(std::vector<double> values, double share) {
@@ -137,7 +145,8 @@ Steps light_steps(const Program& program, const Workload& workload, int threads)
   return steps;
 }
 
-// Clusters for more threads are smaller, and fill fewer lanes. The two ways take turns.
+// Clusters for more threads are smaller, and fill fewer lanes. The two ways take turns, which
+// can fall in step with the time slices of a busy machine, so this is not timed by the wall.
 void time_light_nodes(Playback& playback, const MeasureOptions& options, Workload& workload) {
   if (options.thread_counts.empty() || std::ranges::none_of(workload.nodes, &NodeWork::light))
     return;
@@ -147,9 +156,9 @@ void time_light_nodes(Playback& playback, const MeasureOptions& options, Workloa
     double ns = 0;
     for (int warm = 0; warm < 2; ++warm) {
       const Frame frame{&program, playback.instance().values(), playback.next_time(), {}};
-      const auto start = Clock::now();
+      const double start_ns = thread_time_ns();
       steps.run(frame, steps.data(), steps.data() + steps.size(), carry);
-      ns = ns_since(start);
+      ns = thread_time_ns() - start_ns;
     }
     return ns + 1;
   };
@@ -160,7 +169,7 @@ void time_light_nodes(Playback& playback, const MeasureOptions& options, Workloa
     const Steps many = light_steps(program, workload, threads);
     std::vector<double> ratios;
     for (const auto start = Clock::now();
-         ratios.size() < 5 || ns_since(start) < options.seconds / 20 * 1e9;) {
+         ratios.size() < 9 || ns_since(start) < options.seconds / 20 * 1e9;) {
       const double one_ns = time_ns(one);
       ratios.push_back(time_ns(many) / one_ns);
     }

@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <stdexcept>
 #include <utility>
 
@@ -41,9 +42,11 @@ model::Measured measure(const Rig& rig, const std::shared_ptr<const Program>& pr
   return model::measure_workload(rig.graph, program, {0.06, rig.start_s, rig.end_s, {2}});
 }
 
-class TwoThreads {
+class RealFrames {
  public:
-  TwoThreads(ThreadPool& pool, const Rig& rig) : scene_(pool) { scene_.add(compile_for(rig, 2)); }
+  RealFrames(ThreadPool& pool, const Rig& rig, int compiled_for = 2) : scene_(pool) {
+    scene_.add(compile_for(rig, compiled_for));
+  }
 
   double frame_ms(double warm_ms = 10, double burst_ms = 30) {
     const auto play = [&](double ms, std::size_t fewest) {
@@ -96,7 +99,7 @@ void add_prediction(const std::string& name, int rounds, const std::function<Rig
         survey.home(model::working_set_bytes(std::vector{measure(rig, program)}, 1), {});
     const model::Outlook outlook = outlook_for(survey.target(home, 2), home, 2);
     ThreadPool pool({.threads = 2});
-    TwoThreads real(pool, rig);
+    RealFrames real(pool, rig);
     const std::vector<int> cpus = probes::allowed_cpus();
     std::size_t turn = 0;
     const auto predict = [&] {
@@ -124,6 +127,33 @@ void add_prediction(const std::string& name, int rounds, const std::function<Rig
   });
 }
 
+// What two cores can check of more threads: the work that their smaller clusters add.
+void add_clusters(const std::string& preset, int threads) {
+  add_benchmark(fmt::format("clusters/{}/{}", preset, threads), 11, [=](benchmark::State& state) {
+    const Rig rig = build_preset(preset);
+    const model::Workload workload =
+        model::measure_workload(rig.graph, compile_for(rig, 1),
+                                {0.3, rig.start_s, rig.end_s, {threads}})
+            .workload;
+    const double modelled =
+        model::simulate(workload, {}, threads).busy_ms / model::work_ms(workload);
+    ThreadPool pool;
+    RealFrames one(pool, rig, 1), many(pool, rig, threads);
+    const auto cpu_time = [](RealFrames& frames) {
+      const std::clock_t start = std::clock();
+      frames.frame_ms(0, 0);
+      return static_cast<double>(std::clock() - start);
+    };
+    std::vector<double> ratios;
+    for ([[maybe_unused]] const auto round : state) {
+      const double one_time = cpu_time(one);
+      ratios.push_back(cpu_time(many) / one_time);
+    }
+    state.counters = {{"work", median(ratios)},
+                      {"error_percent", 100 * (modelled / median(ratios) - 1)}};
+  });
+}
+
 CostGraph follow(CostGraph costs, const model::Advice& advice) {
   CostNode& node = costs.nodes[advice.node];
   if (advice.change == model::Change::faster) node.cost_us /= model::kFasterBy;
@@ -145,7 +175,7 @@ void add_advice(std::uint64_t seed, bool edges) {
     const model::Advice top =
         model::advise(std::vector{model::Subject{&rig.graph, &workload, needs}}, {}).at(0);
     ThreadPool pool({.threads = 2});
-    TwoThreads before(pool, rig), after(pool, replay_rig(follow(costs, top)));
+    RealFrames before(pool, rig), after(pool, replay_rig(follow(costs, top)));
     std::vector<double> shares;
     for ([[maybe_unused]] const auto round : state) {
       const double before_ms = before.frame_ms(0, 0);
@@ -197,6 +227,9 @@ int main(int argc, char** argv) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     bench::add_prediction(fmt::format("costs/{}", seed), 5,
                           [seed] { return replay_rig(bench::random_costs(seed)); });
+  }
+  for (const char* preset : {"skeleton", "biped"}) {
+    for (const int threads : {8, 16, 64}) bench::add_clusters(preset, threads);
   }
   for (const bool edges : {true, false}) {
     for (std::uint64_t seed = 1; seed <= 8; ++seed) bench::add_advice(seed, edges);

@@ -101,8 +101,10 @@ class Against(PredictTest):
         self.assertGreater(wrong["median_error"], 2)
         for point in result["points"]:
             point["frame_ms"] = {"median": 7}
-        text = self.rigscale("predict", "--against", self.write("right.json", result)).stdout
-        self.assertIn("the worst 0.0%; 2 within 10%", text)
+        result["points"][-1].update(speedup=1, speedup_ci95=[0.8, 1.25])
+        done = self.rigscale("predict", "--against", self.write("right.json", result))
+        self.assertIn("the worst 0.0%; 2 within 10%", done.stdout)
+        self.assertIn("uncertain by over 10% at 1 point", done.stderr)
 
 
 class Fits(PredictTest):

@@ -35,6 +35,7 @@ TEST(CriticalPath, RunsFromSourceToSink) {
   const Sketch sketch = chain_beside_a_costly_node();
   const CriticalPath path = critical_path(sketch.workload());
   std::vector<std::string_view> names;
+  names.reserve(path.steps.size());
   for (const PathStep& step : path.steps) names.push_back(sketch.graph.node(step.node).name());
   EXPECT_THAT(names, ElementsAre("first", "middle", "last"));
   EXPECT_DOUBLE_EQ(path.ms, 6);
