@@ -12,7 +12,7 @@
 namespace rigscale::reports {
 namespace {
 
-constexpr std::size_t kCurveChartsShown = 4, kCurveRowsShown = 12;
+constexpr std::size_t kCurveChartsShown = 2, kCurveRowsShown = 12, kCapacityBarsShown = 32;
 
 // The same three lines in every chart, so that one legend serves.
 std::vector<Line> law_lines(const ScalingCurve& curve) {
@@ -53,7 +53,8 @@ std::string curves_panel(const Study& study) {
 
 std::string capacity_panel(const Study& study) {
   std::map<std::pair<std::size_t, std::string>, std::vector<Bar>> groups;  // by rig and axis
-  for (const Capacity& capacity : capacities(study)) {
+  const std::vector<Capacity> all = capacities(study);
+  for (const Capacity& capacity : all) {
     const Series& series = capacity.series;
     const std::string text = capacity_text(capacity);
     const bool rough = capacity.basis == Capacity::Basis::kProportional;
@@ -77,7 +78,9 @@ std::string capacity_panel(const Study& study) {
       "Gustafson's view: the largest scene that evaluates in 41.7 ms, without drawing. Solid bars "
       "lie between sizes that were swept. Dashed ones take time to grow in proportion; sweep "
       "--characters or --resolution that far to measure them.",
-      first_few(charts, kCurveChartsShown, "charts", "chart"));
+      all.size() > kCapacityBarsShown
+          ? folded(counted(charts.size(), "chart"), element("div", "charts", joined(charts, "")))
+          : first_few(charts, kCurveChartsShown, "charts", "chart"));
 }
 
 }  // namespace rigscale::reports
