@@ -22,7 +22,6 @@
 namespace rigscale {
 namespace {
 
-constexpr double kMegabyte = 1 << 20;
 
 void lower_limit(int resource, double value) {
   rlimit limit{};

@@ -7,7 +7,6 @@
 namespace rigscale {
 
 void MemoryBudget::require(double bytes, std::string_view what) const {
-  constexpr double kMegabyte = 1 << 20;
   if (used_ + bytes <= limit_) return;
   throw BadFile(
       fmt::format("{} would need about {:.0f} MB of memory, but {:.0f} MB are available.", what,

@@ -8,6 +8,8 @@
 
 namespace rigscale {
 
+inline constexpr double kMegabyte = 1 << 20;
+
 // The message lacks the rig file's name, which load_rigs puts in front.
 class BadFile : public std::invalid_argument {
  public:

@@ -23,7 +23,7 @@ struct Way {
   bool drag = false;
   bool taskflow = false;  // in place of `scheduler`
   Threading threading = Threading::both;
-  std::string rig;  // in place of the contest's
+  std::string_view rig;  // in place of the contest's
 };
 
 class Player {

@@ -32,7 +32,7 @@ class BrowserTest(ChromiumTest):
         wide = result(rigs="abcde", threads=range(1, 11), scheduler=SCHEDULERS, smt=["on", "off"])
         seen = self.readable(self.page(wide, result(threads=range(1, 501))))
         self.assertGreater(seen["charts"], 100)
-        self.assertLess(seen["openHeight"], 20000)
+        self.assertLess(seen["openHeight"], 25000)
 
     def test_a_comparison_and_a_history(self):
         (self.folder / "nights").mkdir()

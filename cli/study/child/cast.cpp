@@ -12,12 +12,12 @@
 #include "engine/graph/summary.h"
 #include "probes/system/sysroot.h"
 #include "probes/system/text.h"
+#include "rigs/import/limits.h"
 #include "rigs/load.h"
 
 namespace rigscale::cli {
 namespace {
 
-constexpr double kMegabyte = 1024 * 1024;
 
 Labels labels_of(const Graph& graph, const Program& program, const std::string& prefix) {
   Labels labels;

@@ -3,9 +3,9 @@
 namespace rigscale::asset {
 
 void set_local(Node& node, const Affine& local) {
-  constexpr float kTolerance = 2e-6f;  // a few roundings of a float
+  constexpr float kRoundings = 2e-6f;  // a few roundings of a float
   node.rest = decompose(local);
-  if (!same_axes(local, compose(node.rest), kTolerance)) node.matrix = local;
+  if (!same_axes(local, compose(node.rest), kRoundings)) node.matrix = local;
 }
 
 bool same_axes(const Affine& a, const Affine& b, float tolerance) {
