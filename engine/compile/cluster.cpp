@@ -15,6 +15,9 @@ constexpr double kPieceNs = kClusterNs / 4;
 constexpr double kSmallestClusterNs = 3'000;
 // A merge that delays a path by less than one task's overhead always pays.
 constexpr double kTaskNs = 300;
+// Nodes this cheap are so only side by side in vectors. In a cluster under the smallest size they
+// would leave most lanes empty, and do several times the work for a path that is hardly shorter.
+constexpr double kFineGrainNs = 100;
 
 // Work that runs as one piece, placed on the longest path through it.
 struct Span {
@@ -22,11 +25,13 @@ struct Span {
   double cost_ns = 0;
   double tail_ns = 0;   // the longest path after it
   double apart_ns = 0;  // the longest path through any of its parts before they were merged
+  std::uint32_t nodes = 0;
 
   double path_ns() const { return start_ns + cost_ns + tail_ns; }
   Span merged(const Span& other) const {
     return {std::max(start_ns, other.start_ns), cost_ns + other.cost_ns,
-            std::max(tail_ns, other.tail_ns), std::max(apart_ns, other.apart_ns)};
+            std::max(tail_ns, other.tail_ns), std::max(apart_ns, other.apart_ns),
+            nodes + other.nodes};
   }
 };
 
@@ -36,6 +41,7 @@ struct Cones {
   std::vector<std::uint32_t> cone_of;
   std::vector<double> cost_ns, tail_ns;
   std::vector<bool> alone;
+  std::vector<std::uint32_t> nodes;  // how many each has
 };
 
 // Grows each cone backwards from its last node, sinks first, while paths stay within `limit_ns`.
@@ -82,6 +88,8 @@ Cones find_cones(const Adjacency& predecessors, const Adjacency& successors,
   std::ranges::reverse(cones.cost_ns);
   std::ranges::reverse(cones.tail_ns);
   std::reverse(cones.alone.begin(), cones.alone.end());
+  cones.nodes.resize(cones.cost_ns.size());
+  for (const auto cone : cones.cone_of) ++cones.nodes[cone];
   return cones;
 }
 
@@ -138,12 +146,15 @@ class Waves {
   bool acceptable(const Span& span, double most_ns) const {
     const double delay_ns = span.path_ns() - span.apart_ns;
     if (span.cost_ns > most_ns) return false;
+    if (span.cost_ns <= kSmallestClusterNs && span.cost_ns < kFineGrainNs * span.nodes) return true;
     return threads_ == 1 || delay_ns <= kTaskNs ||
            (delay_ns <= most_ns && span.path_ns() <= limit_ns_);
   }
 
   bool join_wave(std::uint32_t cone) {
-    Span span{0, cones_.cost_ns[cone], cones_.tail_ns[cone]};
+    Span span{.cost_ns = cones_.cost_ns[cone],
+              .tail_ns = cones_.tail_ns[cone],
+              .nodes = cones_.nodes[cone]};
     joined_.clear();
     for (const auto input : inputs_[cone]) {
       if (cluster_of_[input] != kNone) {

@@ -30,7 +30,7 @@ std::string for_assimp(std::string_view bytes, const Document& document) {
     constexpr std::size_t kDigits = 7;
     const std::string_view name = object.value(1).text;
     if (object.name == "Model" && name.size() >= kDigits) {
-      fmt::format_to_n(&copy[name.data() - bytes.data()], kDigits, "{:0{}}", models++, kDigits);
+      fmt::format("{:0{}}", models++, kDigits).copy(&copy[name.data() - bytes.data()], kDigits);
     }
     if (object.name.starts_with("Anim") || object.name == "Material") hide(object);
     for (const Record& part : object.children) {

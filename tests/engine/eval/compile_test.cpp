@@ -107,8 +107,8 @@ TEST(Clusters, DoNotFoldACombIntoItsSpine) {
   expect_path_kept(graph, 8);
 }
 
-double mean_cluster_ns(const Graph& graph) {
-  const auto program = compile(graph, {.threads = 2});
+double mean_cluster_ns(const Graph& graph, int threads = 2) {
+  const auto program = compile(graph, {.threads = threads});
   return std::accumulate(program->cost_ns.begin(), program->cost_ns.end(), 0.0) /
          (program->cluster_of.back() + 1);
 }
@@ -117,6 +117,11 @@ TEST(Clusters, GatherACharactersNodesIntoTasksOfTheIntendedSize) {
   const double mean_ns = mean_cluster_ns(build_preset("skeleton:nodes=40000").graph);
   EXPECT_GT(mean_ns, kClusterNs / 2);
   EXPECT_LT(mean_ns, kClusterNs * 1.5);
+}
+
+TEST(Clusters, OfLightNodesStayLargeEnoughToFillVectorsOnManyThreads) {
+  const Rig rig = build_preset("skeleton:nodes=40000");
+  for (const int threads : {12, 64}) EXPECT_GT(mean_cluster_ns(rig.graph, threads), 1'500);
 }
 
 // Where everything is connected the waves are thin, and each must still be shared between threads.

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "engine/model/input_trial.h"
-#include "engine/nodes/simd.h"
 #include "rigs/presets/presets.h"
 #include "tests/engine/model/sketch.h"
 
@@ -101,9 +100,9 @@ TEST(Advice, HasNothingToSayOfAFrameThatRunsNothing) {
 
 std::vector<std::string> readers_to_unlink(const std::string& preset) {
   const Rig rig = build_preset(preset);
-  const CompileOptions options{.kernels = {.simd_target = best_simd_target().target}};
-  const Workload workload = nominal_workload(rig.graph, options);
-  InputTrial trial(rig.graph, compile(rig.graph, options));
+  // Scalar kernels, whose estimates are the same on every processor.
+  const Workload workload = nominal_workload(rig.graph);
+  InputTrial trial(rig.graph, compile(rig.graph));
   const auto needs = [&](NodeId node, auto from) { return trial.needs(node, from); };
   std::vector<std::string> names;
   for (const Advice& advice :
