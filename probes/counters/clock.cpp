@@ -98,6 +98,29 @@ Reading clock_from_counters(const std::vector<Reading>& counters, const Maybe<do
   return clock_reading("cycles", *cycles / usage.user_s / 1e9);
 }
 
+std::vector<ClockSample> trace_clock(std::chrono::microseconds idle,
+                                     std::chrono::microseconds busy) {
+  constexpr int kRounds = kRoundsPerBurst / 4;
+  std::vector<ClockSample> samples(static_cast<size_t>(busy.count()) / 2 + 1);
+  std::vector<double> burst_ns(samples.size());
+  std::this_thread::sleep_for(idle);
+  const Clock::time_point start = Clock::now();
+  size_t count = 0;
+  do {
+    samples[count].time_us = nanoseconds_since(start) / 1e3;
+    burst_ns[count] = time_additions_ns(kRounds);
+  } while (++count < samples.size() && Clock::now() < start + busy);
+
+  std::vector<double> empty_ns(9);
+  for (double& time : empty_ns) time = time_additions_ns(0);
+  const double overhead_ns = median(empty_ns);
+  samples.resize(count);
+  for (size_t i = 0; i < count; ++i) {
+    samples[i].ghz = kAddsPerRound * kRounds / std::max(burst_ns[i] - overhead_ns, 1.0);
+  }
+  return samples;
+}
+
 Reading estimate_clock(const std::vector<CpuId>& cpus, std::chrono::microseconds idle,
                        std::chrono::microseconds busy) {
   if (cpus.empty()) return clock_reading("estimated", Unavailable{"no CPU was seen at work"});

@@ -30,6 +30,15 @@ class NominalClock {
 Reading clock_from_counters(const std::vector<Reading>& counters, const Maybe<double>& nominal_ghz,
                             const OsUsage& usage);
 
+struct ClockSample {
+  double time_us = 0;  // since the thread woke
+  double ghz = 0;
+};
+
+// Sleeps for `idle`, then estimates the calling thread's clock about every 10 us, for `busy`.
+std::vector<ClockSample> trace_clock(std::chrono::microseconds idle,
+                                     std::chrono::microseconds busy);
+
 // Times a chain of dependent one-cycle additions on all of `cpus` at once, for `busy`, after they
 // have slept for `idle`. The source is "estimated": wide vector code may clock lower than this.
 Reading estimate_clock(const std::vector<CpuId>& cpus, std::chrono::microseconds idle,

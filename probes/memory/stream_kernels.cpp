@@ -29,6 +29,27 @@ RIGSCALE_WIDE double stream_read(const double* a, size_t count) {
   return sum[0] + sum[1] + sum[2] + sum[3];
 }
 
+RIGSCALE_WIDE void stream_write(double* a, double value, size_t count) {
+  auto* out = reinterpret_cast<Lanes*>(a);
+  const Lanes values = {value, value, value, value};
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count / kLanes; ++i) out[i] = values;
+}
+
+RIGSCALE_WIDE void stream_copy(double* a, const double* b, size_t count) {
+  auto* out = reinterpret_cast<Lanes*>(a);
+  const auto* in = reinterpret_cast<const Lanes*>(b);
+  for (size_t i = 0; i < count / kLanes; i += kStreamStep / kLanes) {
+    const Lanes first = in[i], second = in[i + 1], third = in[i + 2], fourth = in[i + 3];
+    out[i] = first;
+    out[i + 1] = second;
+    out[i + 2] = third;
+    out[i + 3] = fourth;
+    // Keeps the compiler from calling memmove, whose stores bypass the caches.
+    asm volatile("" ::: "memory");
+  }
+}
+
 RIGSCALE_WIDE void stream_triad(double* a, const double* b, const double* c, double scale,
                                 size_t count) {
   auto* out = reinterpret_cast<Lanes*>(a);

@@ -98,6 +98,17 @@ std::optional<double> cpu_quota(const Sysroot& root) {
   return tightest;
 }
 
+std::optional<double> memory_limit_bytes(const Sysroot& root) {
+  constexpr double kUnlimited = 1e18;  // version 1 writes a huge number for no limit
+  const CgroupChain chain = cgroup_chain(root, "memory");
+  const char* file = chain.version == 2 ? "/memory.max" : "/memory.limit_in_bytes";
+  double least = kUnlimited;
+  for (const std::string& folder : chain.folders) {
+    least = std::min(least, root.read_number(folder + file).value_or(least));
+  }
+  return least < kUnlimited ? std::optional(least) : std::nullopt;
+}
+
 std::optional<double> available_memory_bytes(const Sysroot& root) {
   std::optional<double> least;
   if (const auto kb = number_field(root.read("/proc/meminfo").value_or(""), "MemAvailable")) {

@@ -22,6 +22,9 @@ CgroupChain cgroup_chain(const Sysroot& root, const std::string& controller);
 // The tightest quota, in CPUs (1.5 is 150 ms in every 100); empty if there is none.
 std::optional<double> cpu_quota(const Sysroot& root);
 
+// The tightest limit on memory; empty if there is none.
+std::optional<double> memory_limit_bytes(const Sysroot& root);
+
 // The memory that this process may still take: the least of what the machine has available and
 // what each group has left, counting file cache as free.
 std::optional<double> available_memory_bytes(const Sysroot& root);

@@ -14,6 +14,7 @@
 #include "probes/affinity/pinning.h"
 #include "probes/system/helper_process.h"
 #include "probes/system/text.h"
+#include "probes/topology/layout.h"
 #include "probes/topology/topology.h"
 #include "probes/topology/xml_text.h"
 
@@ -46,10 +47,10 @@ class ScopedVariable {
   std::optional<std::string> old_;
 };
 
-Hwloc new_hwloc() {
+Hwloc new_hwloc(unsigned long flags) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw std::runtime_error("hwloc could not start");
-  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | flags);
   return {topology, hwloc_topology_destroy};
 }
 
@@ -194,25 +195,78 @@ Topology read_topology(hwloc_topology_t hwloc) {
   return topology;
 }
 
+std::vector<CacheGroup> read_caches(hwloc_topology_t hwloc) {
+  const std::vector<hwloc_obj_t> pus = objects(hwloc, HWLOC_OBJ_PU);
+  std::vector<CacheGroup> groups;
+  for (const hwloc_obj_type_t type :
+       {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE}) {
+    for (hwloc_obj_t object : objects(hwloc, type)) {
+      const auto& cache = object->attr->cache;
+      const auto level = static_cast<int>(cache.depth);
+      auto group = std::ranges::find_if(groups, [&](const CacheGroup& other) {
+        return other.level == level && other.bytes == cache.size;
+      });
+      if (group == groups.end()) {
+        group = groups.insert(group, {level, cache.type == HWLOC_OBJ_CACHE_UNIFIED, cache.size});
+      }
+      ++group->count;
+      group->cpus_each = std::max(group->cpus_each, hwloc_bitmap_weight(object->cpuset));
+      for (hwloc_obj_t pu : pus) {
+        if (hwloc_bitmap_isset(object->cpuset, pu->os_index)) group->cpus.push_back(pu->os_index);
+      }
+    }
+  }
+  return groups;
+}
+
+Layout read_layout(hwloc_topology_t hwloc) {
+  constexpr int kMostCpus = 8192;  // a damaged file can hold a set without end
+  Layout layout{read_topology(hwloc), read_caches(hwloc)};
+  hwloc_obj_t root = hwloc_get_root_obj(hwloc);
+  for (CpuId cpu = 0; cpu < kMostCpus; ++cpu) {
+    if (hwloc_bitmap_isset(root->complete_cpuset, cpu) && !hwloc_bitmap_isset(root->cpuset, cpu)) {
+      layout.offline_cpus.push_back(cpu);
+    }
+  }
+  for (hwloc_obj_t at = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PU, 0); at; at = at->parent) {
+    for (unsigned i = 0; i < at->infos_count; ++i) {
+      layout.notes.emplace(at->infos[i].name, trimmed(at->infos[i].value));
+    }
+  }
+  return layout;
+}
+
+// What to take from a loaded topology.
+template <typename Result>
+struct View {
+  Result (*read)(hwloc_topology_t);
+  unsigned long flags;
+};
+constexpr View<Topology> kUsable{read_topology, 0};
+constexpr View<Layout> kWhole{read_layout, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED};
+
 // hwloc crashes on some damaged descriptions, so each is first tried in a process of its own.
-std::optional<Topology> load_untrusted(const std::function<bool(hwloc_topology_t)>& prepare) {
-  const auto load = [&]() -> std::optional<Topology> {
-    const Hwloc hwloc = new_hwloc();
+template <typename Result>
+std::optional<Result> load_untrusted(const View<Result>& view,
+                                     const std::function<bool(hwloc_topology_t)>& prepare) {
+  const auto load = [&]() -> std::optional<Result> {
+    const Hwloc hwloc = new_hwloc(view.flags);
     if (!prepare(hwloc.get()) || hwloc_topology_load(hwloc.get()) != 0) return std::nullopt;
-    return read_topology(hwloc.get());
+    for (const hwloc_obj_type_t needed : {HWLOC_OBJ_PU, HWLOC_OBJ_NUMANODE}) {
+      if (objects(hwloc.get(), needed).empty()) return std::nullopt;
+    }
+    return view.read(hwloc.get());
   };
   HelperProcess trial([&](LineChannel& parent) {
     ::prctl(PR_SET_DUMPABLE, 0);
-    const std::optional<Topology> topology = load();
-    if (topology && !topology->cpus.empty() && !topology->nodes.empty()) parent.send("loaded");
+    if (load()) parent.send("loaded");
   });
   return trial.channel().receive(kLongestLoad) ? load() : std::nullopt;
 }
 
-}  // namespace
-
-Topology live_topology() {
-  const Hwloc hwloc = new_hwloc();
+template <typename Result>
+Result load_live(const View<Result>& view) {
+  const Hwloc hwloc = new_hwloc(view.flags);
   if (hwloc_topology_load(hwloc.get()) != 0) {
     throw std::runtime_error("hwloc could not read this machine's topology. Is /sys mounted?");
   }
@@ -221,23 +275,22 @@ Topology live_topology() {
         "HWLOC_XMLFILE, HWLOC_FSROOT or HWLOC_SYNTHETIC makes hwloc describe another machine. "
         "Unset it and use --topology or --sysroot, or set HWLOC_THISSYSTEM=1 if it is this one.");
   }
-  // hwloc honours cpusets but not taskset.
-  return read_topology(hwloc.get()).within(allowed_cpus());
+  return view.read(hwloc.get());
 }
 
-Topology topology_from_xml(const std::filesystem::path& file) {
-  const std::string xml = read_topology_xml(file);
+template <typename Result>
+Result load_xml(const View<Result>& view, const std::filesystem::path& file,
+                const std::string& xml) {
   const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
-  const std::optional<Topology> topology = load_untrusted([&](hwloc_topology_t hwloc) {
+  const std::optional<Result> result = load_untrusted(view, [&](hwloc_topology_t hwloc) {
     return hwloc_topology_set_xmlbuffer(hwloc, xml.c_str(), static_cast<int>(xml.size()) + 1) == 0;
   });
-  if (!topology) throw std::invalid_argument(unreadable_xml_message(file, xml));
-  return *topology;
+  if (!result) throw std::invalid_argument(unreadable_xml_message(file, xml));
+  return *result;
 }
 
-Topology topology_from_sysroot(const Sysroot& root) {
-  if (root.is_live()) return live_topology();
-
+template <typename Result>
+Result load_sysroot(const View<Result>& view, const Sysroot& root) {
   // Given a tree that it cannot read, hwloc falls back on counting this machine's CPUs.
   const bool describes_cpus = std::ranges::any_of(root.list(kCpuFolder), [&](const auto& name) {
     return root.exists(kCpuFolder + "/" + name + "/topology/thread_siblings") ||
@@ -247,15 +300,48 @@ Topology topology_from_sysroot(const Sysroot& root) {
   const ScopedVariable files_only("HWLOC_COMPONENTS", "linux,stop");
   const ScopedVariable elsewhere("HWLOC_THISSYSTEM", nullptr);
   const ScopedVariable quiet("HWLOC_HIDE_ERRORS", "2");
-  const std::optional<Topology> topology =
-      load_untrusted([&](hwloc_topology_t) { return describes_cpus; });
-  if (!topology) {
+  const std::optional<Result> result =
+      load_untrusted(view, [&](hwloc_topology_t) { return describes_cpus; });
+  if (!result) {
     throw std::invalid_argument(fmt::format(
         "--sysroot {}: no topology can be read from sys/devices/system/cpu/cpu*/topology. Capture "
         "the machine again with hwloc-gather-topology.",
         root.folder().string()));
   }
-  return *topology;
+  return *result;
+}
+
+}  // namespace
+
+// hwloc honours cpusets but not taskset.
+Topology live_topology() { return load_live(kUsable).within(allowed_cpus()); }
+
+Topology topology_from_xml(const std::filesystem::path& file) {
+  return load_xml(kUsable, file, read_topology_xml(file));
+}
+
+Topology topology_from_sysroot(const Sysroot& root) {
+  return root.is_live() ? live_topology() : load_sysroot(kUsable, root);
+}
+
+Layout layout_from_xml(const std::filesystem::path& file) {
+  const std::string xml = read_topology_xml(file);  // once: it may be a pipe
+  Layout layout = load_xml(kWhole, file, xml);
+  layout.usable = load_xml(kUsable, file, xml);
+  return layout;
+}
+
+Layout layout_from_sysroot(const Sysroot& root) {
+  Layout layout = root.is_live() ? load_live(kWhole) : load_sysroot(kWhole, root);
+  layout.usable = topology_from_sysroot(root);
+  // hwloc fills these in from the machine that it runs on.
+  for (const char* name : {"HostName", "OSRelease"}) layout.notes.erase(name);
+  if (!root.is_live()) {
+    const auto recorded = field(root.read("/proc/hwloc-nofile-info").value_or(""), "Architecture");
+    layout.notes["Architecture"] =
+        recorded.value_or(root.read("/proc/sys/kernel/arch").value_or(""));
+  }
+  return layout;
 }
 
 }  // namespace rigscale::probes
