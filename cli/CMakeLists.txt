@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 rigscale_library(rigscale_cli COLD
-  DIRS io commands gate predict profile study study/axes study/child
+  DIRS io commands gate machine predict profile study study/axes study/child
   USES rigscale_load rigscale_trace rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11
        rigscale_check rigscale_export rigscale_measure rigscale_model)
 

@@ -20,19 +20,6 @@ std::string joined_list(const Arguments& arguments, const std::string& option) {
   return fmt::format("{}", fmt::join(arguments.all(option), ","));
 }
 
-std::map<std::string, std::string> read_labels(const Arguments& arguments) {
-  std::map<std::string, std::string> labels;
-  for (const std::string& label : arguments.all("--label")) {
-    const std::size_t equals = label.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      throw std::invalid_argument(fmt::format(
-          "--label: '{}' is not KEY=VALUE.\nWrite it like --label show=dragons.", label));
-    }
-    labels[label.substr(0, equals)] = label.substr(equals + 1);
-  }
-  return labels;
-}
-
 std::optional<std::vector<int>> read_cpus(const Arguments& arguments) {
   if (!arguments.has("--cpus")) return std::nullopt;
   const std::string list = joined_list(arguments, "--cpus");
@@ -95,6 +82,19 @@ std::vector<Content> read_contents(const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> read_labels(const Arguments& arguments) {
+  std::map<std::string, std::string> labels;
+  for (const std::string& label : arguments.all("--label")) {
+    const std::size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw std::invalid_argument(fmt::format(
+          "--label: '{}' is not KEY=VALUE.\nWrite it like --label show=dragons.", label));
+    }
+    labels[label.substr(0, equals)] = label.substr(equals + 1);
+  }
+  return labels;
+}
 
 std::vector<Option> study_options() {
   std::vector<Option> options;

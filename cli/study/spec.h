@@ -14,6 +14,9 @@ namespace rigscale::cli {
 // The axes, and the options that say what is measured and how.
 std::vector<Option> study_options();
 
+// The values of --label KEY=VALUE.
+std::map<std::string, std::string> read_labels(const Arguments& arguments);
+
 // Checks and converts those options; `contents` is left empty.
 SweepSpec read_options(const Arguments& arguments);
 

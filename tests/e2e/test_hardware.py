@@ -50,7 +50,8 @@ class Machine(HardwareTest):
 
     def test_bandwidth_is_measured_within_the_cpus_allowed(self):
         cpu = max(os.sched_getaffinity(0))
-        machine = self.json("machine", "--measure", prefix=("taskset", "-c", str(cpu)))
+        machine = self.json("machine", "--measure", "--budget", "1s",
+                            prefix=("taskset", "-c", str(cpu)))
         self.assertEqual(machine["allowed_cpus"], [cpu])
         self.assertEqual([row["threads"] for row in machine["memory"]["triad_gb_s"]], [1])
         self.assertEqual([row["cores"] for row in machine["cpu"]["clock_ghz"]], [1])

@@ -35,13 +35,14 @@ std::string first_few(std::span<const std::string> blocks, std::size_t shown,
                 element("div", classes, joined(blocks.subspan(shown), "")));
 }
 
-std::string html_page(std::string_view title, const std::string& body) {
+std::string html_page(std::string_view title, const std::string& body,
+                      std::string_view more_style) {
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<title>rigscale: {}</title>\n<style>\n{}</style>\n</head>\n"
+      "<title>rigscale: {}</title>\n<style>\n{}{}</style>\n</head>\n"
       "<body>\n<main>\n{}</main>\n</body>\n</html>\n",
-      html_text(title), page_assets().at("report.css"), body);
+      html_text(title), page_assets().at("report.css"), more_style, body);
 }
 
 }  // namespace rigscale::reports

@@ -20,7 +20,8 @@ std::string folded(std::string_view summary, const std::string& body);
 std::string first_few(std::span<const std::string> blocks, std::size_t shown,
                       std::string_view classes, std::string_view noun);
 
-// A whole offline page, with the style sheet.
-std::string html_page(std::string_view title, const std::string& body);
+// A whole offline page, with the style sheet and then `more_style`.
+std::string html_page(std::string_view title, const std::string& body,
+                      std::string_view more_style = "");
 
 }  // namespace rigscale::reports
