@@ -16,6 +16,7 @@
   COMMAND(profile) \
   COMMAND(predict) \
   COMMAND(machine) \
+  COMMAND(audit) \
   COMMAND(restore) \
   COMMAND(setup) \
   COMMAND(run_child) \

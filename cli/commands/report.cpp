@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/audit/saved_hosts.h"
 #include "cli/commands/command.h"
 #include "cli/gate/options.h"
 #include "cli/gate/saved_reports.h"
@@ -139,6 +140,12 @@ void check_report_usage(const Arguments& arguments, bool history) {
   }
 }
 
+void refuse_junit(const Arguments& arguments) {
+  if (!arguments.has("--junit")) return;
+  throw std::invalid_argument(
+      "--junit applies to audits.\nFor timings, give it to `gate` or `compare`.");
+}
+
 ExitStatus run(const Arguments& arguments) {
   std::vector<OutputFile> outputs;
   for (const Format& format : kFormats) {
@@ -151,12 +158,19 @@ ExitStatus run(const Arguments& arguments) {
                                                                     arguments.operands.end());
   check_report_usage(arguments, history);
   check_outputs(outputs, inputs, arguments.json());
-  if (history) return report_history(arguments, inputs);
+  if (history && are_hosts(inputs)) return report_hosts(arguments, inputs, nullptr);
+  if (history) {
+    refuse_junit(arguments);
+    return report_history(arguments, inputs);
+  }
 
   std::vector<Result> results;
   for (const std::string& file : arguments.operands) {
     const nlohmann::json document = reports::read_json_file(
         file, "Give a result saved by `rigscale sweep RIG -o RESULT.json`.");
+    if (results.empty() && is_host_json(document))
+      return report_hosts(arguments, inputs, &document);
+    refuse_junit(arguments);
     if (inputs.size() == 1 && reports::is_comparison_json(document)) {
       return report_comparison(arguments, document);
     }
@@ -187,10 +201,12 @@ Command report_command() {
   return {
       .name = "report",
       .summary = "Render saved results, or a folder's history, as a table, HTML, CSV or Markdown",
-      .operands = {"RESULT", "a file saved with -o, or a folder of them for a history", true},
+      .operands = {"RESULT", "a file saved with -o, or a folder of them for a history or a fleet",
+                   true},
       .options = {{"--html", "FILE", "write one offline page with findings and charts"},
                   {"--csv", "FILE", "write one row per point"},
                   {"--markdown", "FILE", "write the findings and tables"},
+                  {"--junit", "FILE", "for audits, write a test suite for each host"},
                   {"--benchmark-json", "FILE", "write the times as Google Benchmark JSON"},
                   {"--by", "LABEL", "in a history, keep each value of this label apart; or host",
                    true},
@@ -198,7 +214,8 @@ Command report_command() {
                    "in a history, the smallest step to report (default 2%)"}},
       .examples = {"rigscale report result.json --html report.html",
                    "rigscale report early.json home.json --html snoop.html",
-                   "rigscale report nightly/ --html history.html"},
+                   "rigscale report nightly/ --html history.html",
+                   "rigscale report audits/ --html rack.html"},
       .run = run};
 }
 

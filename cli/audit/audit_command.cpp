@@ -1,0 +1,237 @@
+// `rigscale audit`: is this machine set up right?
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "cli/audit/bios_file.h"
+#include "cli/audit/policy_file.h"
+#include "cli/machine/describe.h"
+#include "cli/machine/outputs.h"
+#include "cli/study/hardware.h"
+#include "cli/study/spec.h"
+#include "reports/audit/views.h"
+#include "reports/machine/views.h"
+#include "reports/result/json_file.h"
+
+namespace rigscale::cli {
+namespace {
+
+namespace audit = reports::audit;
+
+constexpr const char* kSavedRemedy = "Give a file saved by `rigscale audit -o` or `machine -o`.";
+
+// The machine and the firmware of a saved audit, or a saved machine alone.
+struct SavedMachine {
+  std::string file;
+  nlohmann::json machine;
+  audit::Bios bios;
+
+  SavedMachine(const std::string& path, const audit::VendorTable& table) : file(path) {
+    const nlohmann::json document = reports::read_json_file(path, kSavedRemedy);
+    if (!document.is_object()) {
+      throw std::invalid_argument(
+          fmt::format("{}: this is not a JSON object.\n{}", path, kSavedRemedy));
+    }
+    const reports::Field root(document, file, kSavedRemedy);
+    const std::string format = root["format"].text();
+    if (format != "rigscale-audit" && format != "rigscale-machine") {
+      root["format"].reject("rigscale-audit or rigscale-machine");
+    }
+    if (root["version"].number() != 1.0) root["version"].reject("1");
+    machine = format == "rigscale-machine" ? document : document.value("machine", nlohmann::json());
+    bios = audit::parse_bios(root["bios"], table);
+    const audit::Evidence all = evidence();
+    if (all.machine.present()) reports::machine_text(all.machine);  // finds damage before measuring
+  }
+
+  audit::Evidence evidence() const { return {reports::Field(machine, file, kSavedRemedy), bios}; }
+};
+
+void refuse_together(const Arguments& arguments, const char* option,
+                     std::initializer_list<const char*> others) {
+  for (const char* other : others) {
+    if (!arguments.has(option) || !arguments.has(other)) continue;
+    throw std::invalid_argument(
+        fmt::format("{} does not go with {}.\nLeave one out.", option, other));
+  }
+}
+
+void check_audit_usage(const Arguments& arguments) {
+  for (const char* option : {"--machine", "--bios-only"}) {
+    refuse_together(arguments, option, {"--topology", "--sysroot", "--measure", "--budget"});
+  }
+  refuse_together(arguments, "--bios-only", {"--machine"});
+  refuse_together(arguments, "--no-measure", {"--measure", "--budget"});
+  if (arguments.has("--bios-only") && !arguments.has("--bios")) {
+    throw std::invalid_argument("--bios-only has nothing to read.\nAdd --bios FILE.");
+  }
+}
+
+audit::VendorTable vendor_table(const Arguments& arguments) {
+  audit::VendorTable table = audit::built_in_vendor_table();
+  for (const std::string& file : arguments.all("--bios-table")) {
+    const char* remedy = "docs/audit.md shows what a vendor table looks like.";
+    const nlohmann::json document = reports::read_json_file(file, remedy);
+    const audit::VendorTable more =
+        audit::parse_vendor_table(reports::Field(document, file, remedy));
+    table.insert(table.begin(), more.begin(), more.end());
+  }
+  return table;
+}
+
+audit::Bios dumped_bios(const Arguments& arguments, const audit::VendorTable& table,
+                        std::vector<std::string>& warnings) {
+  const std::optional<std::string> file = arguments.text("--bios");
+  if (!file) return {};
+  audit::Bios bios = recognize(read_bios_file(*file), table, *file);
+  if (bios.empty()) {
+    warnings.push_back(*file + " has no setting whose name is known. --bios-table can add names.");
+  }
+  return bios;
+}
+
+// Null for --bios-only. Fills the gaps of `bios` from the same source as the machine.
+Json audited_machine(const Arguments& arguments, const audit::VendorTable& table, audit::Bios& bios,
+                     std::vector<std::string>& warnings) {
+  if (arguments.has("--bios-only")) return nullptr;
+  if (const auto file = arguments.text("--machine")) {
+    SavedMachine saved(*file, table);
+    if (!arguments.has("--bios")) bios = saved.bios;
+    return Json::parse(saved.machine.dump());
+  }
+  const Subject subject = find_subject(arguments);
+  if (settings_are_known(subject.machine)) {
+    bios.merge(recognize(read_firmware_attributes(subject.machine.sysroot, table, warnings), table,
+                         "/sys/class/firmware-attributes"));
+  }
+  const bool measures = !subject.machine.described && !arguments.has("--no-measure");
+  return machine_document(subject,
+                          arguments.has("--measure") ? Depth::kFull
+                          : measures                 ? Depth::kAudit
+                                                     : Depth::kDescribe,
+                          arguments);
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json audit_finding_json(const audit::Finding& finding) {
+  return {{"id", finding.id},
+          {"title", finding.title},
+          {"severity", name_of(finding.severity)},
+          {"unverified", finding.unverified},
+          {"value", text_or_null(finding.value)},
+          {"source", finding.source},
+          {"evidence", finding.evidence},
+          {"cost", finding.cost},
+          {"remedy", finding.remedy}};
+}
+
+Json bios_json(audit::Bios bios) {
+  Json json;
+  for (const char* name : audit::kBiosSettings) {
+    const audit::BiosSetting& item = bios[name];
+    json[name] = {{"value", text_or_null(item.value)},
+                  {"attribute", text_or_null(item.attribute)},
+                  {"raw", item.attribute.empty() ? Json() : Json(item.raw)}};
+  }
+  return json;
+}
+
+Json audit_document(const Arguments& arguments) {
+  std::vector<std::string> warnings;
+  Json labels = read_labels(arguments);
+  const audit::VendorTable table = vendor_table(arguments);
+  const audit::Policy policy =
+      arguments.has("--policy") ? read_policy(*arguments.text("--policy")) : audit::Policy();
+  std::optional<SavedMachine> golden;
+  if (const auto file = arguments.text("--against")) golden.emplace(*file, table);
+  audit::Bios bios = dumped_bios(arguments, table, warnings);
+  const Json machine = audited_machine(arguments, table, bios, warnings);
+  for (const std::string& warning : warnings) print_warning(warning);
+
+  const nlohmann::json plain = machine;
+  const std::string source = arguments.text("--machine").value_or("this machine");
+  const audit::Evidence evidence{reports::Field(plain, source, kSavedRemedy), bios};
+  for (const auto& [name, value] : evidence.machine["labels"].members()) {
+    if (!labels.contains(name)) labels[name] = value.spelled();
+  }
+  std::vector<audit::Finding> findings = judge(evidence, policy);
+  if (golden) {
+    const std::vector<audit::Finding> drift = find_drift(evidence, golden->evidence(), policy);
+    findings.insert(findings.end(), drift.begin(), drift.end());
+  }
+  std::ranges::stable_sort(findings, std::greater(), &audit::Finding::severity);
+
+  Json json{{"format", "rigscale-audit"},
+            {"version", 1},
+            {"verdict", verdict_of(findings)},
+            {"policy", text_or_null(policy.name)},
+            {"against", golden ? Json(golden->file) : Json()},
+            {"labels", labels},
+            {"findings", Json::array()}};
+  for (const audit::Finding& finding : findings) {
+    json["findings"].push_back(audit_finding_json(finding));
+  }
+  for (const audit::Check& check : audit::all_checks()) {
+    json["settings"][check.id] = text_or_null(observe(check, evidence).value);
+  }
+  json["bios"] = bios_json(bios);
+  json["machine"] = machine;
+  json["warnings"] = warnings;
+  return json;
+}
+
+ExitStatus run_audit(const Arguments& arguments) {
+  check_audit_usage(arguments);
+  const Outputs outputs(arguments, {"--output", "--html", "--markdown", "--junit"},
+                        named_files(arguments, {"--topology", "--bios", "--bios-table", "--policy",
+                                                "--against", "--machine"}));
+  const Json json = audit_document(arguments);
+  const nlohmann::json plain = json;
+  std::string source = "this machine";
+  for (const char* option : {"--topology", "--sysroot", "--machine"}) {
+    source = arguments.text(option).value_or(source);
+  }
+  if (arguments.has("--bios-only")) source = *arguments.text("--bios");
+  const audit::Audit result =
+      audit::parse_audit(reports::Field(plain, source, kSavedRemedy), source);
+
+  outputs.write("--output", [&] { return json_text(json); });
+  outputs.write("--html", [&] { return audit_html(result); });
+  outputs.write("--markdown", [&] { return audit_markdown(result); });
+  outputs.write("--junit", [&] { return audit::audits_junit({&result, 1}); });
+  if (arguments.json()) print_json(json);
+  if (outputs.text_wanted()) print_text(audit_text(result));
+  return result.verdict == "pass"   ? kDone
+         : result.verdict == "fail" ? kNegativeVerdict
+                                    : kNoVerdict;
+}
+
+}  // namespace
+
+Command audit_command() {
+  std::vector<Option> options = {
+      {"--bios", "FILE", "The firmware's settings: Redfish JSON, a Dell profile, or name=value"},
+      {"--policy", "FILE", "What the site requires; or workstation, render-node or benchmark"},
+      {"--against", "FILE", "List drift from this saved audit or machine"},
+      {"--bios-table", "FILE", "More vendor names and values", true},
+      {"--bios-only", "", "Judge the --bios file alone, without any machine"},
+      {"--machine", "FILE", "Take the machine in this saved audit or machine"}};
+  for (const Option& option : subject_options()) options.push_back(option);
+  options.insert(options.end(),
+                 {{"--no-measure", "", "Read the settings only"},
+                  {"--measure", "", "Take every measurement of `machine --measure`"},
+                  {"-o,--output", "FILE", "Save the JSON document, for --against and `report`"},
+                  {"--html", "FILE", "Write one offline page"},
+                  {"--markdown", "FILE", "Write the findings"},
+                  {"--junit", "FILE", "Write a test case for each finding"}});
+  return {.name = "audit",
+          .summary = "Check a machine's system and BIOS settings, snoop mode included",
+          .options = options,
+          .examples = {"rigscale audit --bios bios.json --policy workstation",
+                       "rigscale audit --against golden.json -o $(hostname).json"},
+          .run = run_audit};
+}
+
+}  // namespace rigscale::cli

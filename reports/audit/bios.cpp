@@ -1,0 +1,170 @@
+#include "reports/audit/bios.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "reports/audit/checks.h"
+#include "reports/text/escape.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports::audit {
+namespace {
+
+// One item is Processors_SNC in Redfish and Processors.SNC in the vendor's own tool.
+std::string folded_word(std::string_view text, std::string_view kept = "") {
+  std::string word;
+  for (const unsigned char c : text) {
+    if (std::isalnum(c) != 0 || kept.find(c) != std::string_view::npos) word += std::tolower(c);
+  }
+  return word == "enable" || word == "disable" ? word + "d" : word;
+}
+
+bool names_attribute(std::string_view name, const VendorAttribute& entry) {
+  // racadm writes BIOS.ProcSettings.LogicalProc.
+  if (name.starts_with("BIOS.")) name.remove_prefix(name.rfind('.') + 1);
+  const std::string wanted = folded_word(entry.name);
+  if (folded_word(name) == wanted) return true;
+  const std::size_t mark = name.find_last_of("_#");
+  return mark != std::string_view::npos && name.size() - mark == 5 &&
+         name.find_first_not_of("0123456789ABCDEFabcdef", mark + 1) == std::string_view::npos &&
+         folded_word(name.substr(0, mark)) == wanted;
+}
+
+std::string our_value(const VendorAttribute& entry, const std::string& raw) {
+  const std::string word = folded_word(raw);
+  std::string by_pattern;
+  for (const auto& [ours, theirs] : entry.values) {
+    for (const std::string& spelling : theirs) {
+      const std::string pattern = folded_word(spelling, "*");
+      if (pattern == word) return ours;
+      if (::fnmatch(pattern.c_str(), word.c_str(), 0) == 0) by_pattern = ours;
+    }
+  }
+  return by_pattern;
+}
+
+// What does not look like a menu item may be the rest of a damaged line, with a password in it.
+std::string safe_to_show(const std::string& raw) {
+  constexpr std::size_t kLongestItem = 48;
+  const bool plain = std::ranges::all_of(raw, [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view(" _-./()+").find(c) != std::string_view::npos;
+  });
+  return plain && raw.size() <= kLongestItem ? raw : "(withheld)";
+}
+
+BiosSetting read_setting(const VendorAttribute& entry, const RawAttribute& attribute) {
+  BiosSetting setting{our_value(entry, attribute.value), attribute.name,
+                      safe_to_show(attribute.value)};
+  for (const auto& [ours, theirs] : entry.values) setting.spellings[ours] = theirs.front();
+  return setting;
+}
+
+const RawAttribute* find_attribute(const std::vector<RawAttribute>& attributes,
+                                   const VendorAttribute& entry, const std::string& source) {
+  for (const bool commented : {false, true}) {
+    const RawAttribute* found = nullptr;
+    for (const RawAttribute& attribute : attributes) {
+      if (attribute.commented != commented || !names_attribute(attribute.name, entry)) continue;
+      if (found != nullptr && folded_word(found->value) != folded_word(attribute.value)) {
+        throw std::invalid_argument(
+            fmt::format("{}: {} is both '{}' and '{}'.\nGive the current settings of one machine.",
+                        printable(source), entry.name, safe_to_show(found->value),
+                        safe_to_show(attribute.value)));
+      }
+      if (found == nullptr) found = &attribute;
+    }
+    if (found != nullptr) return found;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+VendorTable parse_vendor_table(const Field& document) {
+  if (!document["attributes"].is_array()) document["attributes"].reject("an array");
+  const std::vector<std::string> settings(std::begin(kBiosSettings), std::end(kBiosSettings));
+  VendorTable table;
+  for (const Field& item : document["attributes"].items()) {
+    VendorAttribute entry{item["vendor"].text(), item["name"].text(), item["setting"].text()};
+    if (folded_word(entry.name).empty()) item["name"].reject("the vendor's name for the item");
+    if (std::ranges::count(settings, entry.setting) == 0) {
+      item["setting"].reject("one of " + joined(settings, ", "));
+    }
+    const std::vector<std::string>& allowed = find_check(entry.setting)->values;
+    for (const auto& [ours, theirs] : item["values"].members()) {
+      if (std::ranges::count(allowed, ours) == 0) {
+        theirs.reject("listed under one of " + joined(allowed, ", "));
+      }
+      for (const Field& spelling : theirs.is_array() ? theirs.items() : std::vector{theirs}) {
+        if (folded_word(spelling.spelled()).empty()) spelling.reject("the vendor's word");
+        entry.values[ours].push_back(spelling.spelled());
+      }
+    }
+    table.push_back(std::move(entry));
+  }
+  return table;
+}
+
+VendorTable built_in_vendor_table() {
+  const std::string name = "vendors.json";
+  const nlohmann::json document = nlohmann::json::parse(audit_assets().at(name));
+  return parse_vendor_table(Field(document, name));
+}
+
+bool is_recognized(const VendorTable& table, const std::string& name) {
+  return std::ranges::any_of(table,
+                             [&](const auto& entry) { return names_attribute(name, entry); });
+}
+
+Bios recognize(const std::vector<RawAttribute>& attributes, const VendorTable& table,
+               const std::string& source) {
+  std::vector<std::pair<const VendorAttribute*, const RawAttribute*>> matches;
+  std::map<std::string, int> votes;
+  for (const VendorAttribute& entry : table) {
+    if (const RawAttribute* attribute = find_attribute(attributes, entry, source)) {
+      matches.emplace_back(&entry, attribute);
+      ++votes[entry.vendor];
+    }
+  }
+  Bios bios;
+  std::map<std::string, std::string> vendors;
+  for (const auto& [entry, attribute] : matches) {
+    BiosSetting setting = read_setting(*entry, *attribute);
+    if (const auto held = bios.find(entry->setting); held != bios.end()) {
+      const BiosSetting& old = held->second;
+      // A link has several sleep states, and one that is allowed is enough.
+      const bool sleeps =
+          entry->setting == "link_power" && setting.value == "on" && old.value != "on";
+      // Vendors share some names. The remedy is spelled as by the one with most of this dump's.
+      const bool likelier = setting.attribute == old.attribute && setting.value == old.value &&
+                            votes[entry->vendor] > votes[vendors[entry->setting]];
+      if (!sleeps && !likelier && !(old.value.empty() && !setting.value.empty())) continue;
+    }
+    bios[entry->setting] = std::move(setting);
+    vendors[entry->setting] = entry->vendor;
+  }
+  return bios;
+}
+
+Bios parse_bios(const Field& bios, const VendorTable& table) {
+  Bios settings;
+  for (const std::string name : kBiosSettings) {
+    const Field saved = bios[name];
+    if (!saved["attribute"].present()) continue;
+    const RawAttribute attribute{saved["attribute"].text(), saved["raw"].spelled()};
+    BiosSetting setting = recognize({attribute}, table, "")[name];
+    // The saved value stands: it may have come from a table that is not at hand.
+    if (saved["value"].present()) setting.value = saved["value"].text();
+    setting.attribute = attribute.name;
+    setting.raw = safe_to_show(attribute.value);
+    settings[name] = std::move(setting);
+  }
+  return settings;
+}
+
+}  // namespace rigscale::reports::audit

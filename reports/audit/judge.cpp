@@ -1,0 +1,133 @@
+#include "reports/audit/judge.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+
+#include "reports/text/figures.h"
+
+namespace rigscale::reports::audit {
+namespace {
+
+bool is_among(const std::vector<std::string>& values, const std::string& value) {
+  return std::ranges::any_of(values, [&](const std::string& other) {
+    return ::strcasecmp(other.c_str(), value.c_str()) == 0;
+  });
+}
+
+bool is_in_firmware(const Check& check) { return std::ranges::count(kBiosSettings, check.id) > 0; }
+
+Observations all_seen(const Check& check, const Evidence& evidence) {
+  Observations seen = check.observe(evidence);
+  if (!seen.empty()) return seen;
+  const char* why = !is_in_firmware(check)  ? "The system does not show it."
+                    : evidence.bios.empty() ? "The system does not show it; --bios may."
+                                            : "The firmware's settings have no known name for it.";
+  return {{"", Severity::kUnknown, why}};
+}
+
+std::string all_evidence(const Observations& seen) {
+  std::vector<std::string> parts;
+  parts.reserve(seen.size());
+  for (const Observation& one : seen) parts.push_back(one.evidence);
+  return joined(parts, " ");
+}
+
+void apply_demand(const Demand& demand, Observations& seen) {
+  for (Observation& one : seen) {
+    if (one.value.empty()) continue;
+    if (is_among(demand.values, one.value)) {
+      one.severity = Severity::kPass;
+    } else if (one.value != "auto") {
+      one.severity = demand.required ? Severity::kFail : Severity::kWarning;
+    }
+  }
+}
+
+Finding judge_one(const Check& check, const Evidence& evidence, const Demand* demand) {
+  Observations seen = all_seen(check, evidence);
+  if (demand != nullptr) apply_demand(*demand, seen);
+  const Observation& worst = decisive(seen);
+  Finding finding{check.id, check.title, worst.severity, false, worst.value, worst.source};
+  finding.evidence = all_evidence(seen);
+  if (worst.severity == Severity::kNotApplicable || worst.severity == Severity::kPass) {
+    return finding;
+  }
+  const bool known = worst.severity != Severity::kUnknown && !worst.value.empty();
+  std::vector<std::string> wanted;
+  if (demand != nullptr) {
+    wanted = demand->values;
+    finding.unverified = demand->required && !known;
+    finding.evidence += fmt::format(" The policy {} {}.", demand->required ? "requires" : "prefers",
+                                    joined(wanted, " or "));
+  } else if (!check.values.empty()) {
+    wanted = {check.values.front()};
+  }
+  // A hint that all is well calls for no change.
+  if (known || worst.severity == Severity::kWarning) {
+    if (!check.values.empty() && is_among(wanted, check.values.front())) finding.cost = check.cost;
+    finding.remedy = remedy_toward(check, evidence, wanted);
+  } else if (finding.unverified) {
+    finding.remedy = is_in_firmware(check)
+                         ? "Give the firmware's settings with --bios, or relax the policy."
+                         : "Audit the machine itself, outside any guest, or relax the policy.";
+  }
+  return finding;
+}
+
+}  // namespace
+
+Observation observe(const Check& check, const Evidence& evidence) {
+  return decisive(all_seen(check, evidence));
+}
+
+std::string remedy_toward(const Check& check, const Evidence& evidence,
+                          const std::vector<std::string>& wanted) {
+  const auto item = evidence.bios.find(check.id);
+  if (item != evidence.bios.end() && !is_among(wanted, item->second.value)) {
+    for (const std::string& value : wanted) {
+      const auto spelling = item->second.spellings.find(value);
+      if (spelling == item->second.spellings.end()) continue;
+      return fmt::format("In the BIOS, set {} to {}, and reboot.{}", item->second.attribute,
+                         spelling->second,
+                         check.id == "c_states" && value == "off"
+                             ? " The kernel may still use them. " + check.remedy
+                             : "");
+    }
+  }
+  if (!check.remedy.empty() && is_among(wanted, check.values.front())) return check.remedy;
+  const std::string& first = wanted.front();
+  if (check.id == "governor")
+    return fmt::format("Run `cpupower frequency-set -g {}` as root.", first);
+  if (check.id == "smt")
+    return fmt::format("Write {} to /sys/devices/system/cpu/smt/control.", first);
+  if (check.id == "turbo" && first == "off") {
+    return "As root, write 1 to /sys/devices/system/cpu/intel_pstate/no_turbo, or 0 to "
+           "/sys/devices/system/cpu/cpufreq/boost.";
+  }
+  if (check.id == "transparent_huge_pages") {
+    return fmt::format("Write {} to /sys/kernel/mm/transparent_hugepage/enabled.", first);
+  }
+  return fmt::format("Change it to {}{}.", joined(wanted, " or "),
+                     is_in_firmware(check) ? " in the BIOS" : ", or have the policy ignore it");
+}
+
+std::vector<Finding> judge(const Evidence& evidence, const Policy& policy) {
+  std::vector<Finding> findings;
+  for (const Check& check : all_checks()) {
+    const auto demand = policy.demands.find(check.id);
+    const bool demanded = demand != policy.demands.end();
+    const bool neutral = check.kind == Check::kIdentity || check.kind == Check::kVersion;
+    if (policy.ignored.contains(check.id) || (neutral && !demanded)) continue;
+    findings.push_back(judge_one(check, evidence, demanded ? &demand->second : nullptr));
+  }
+  return findings;
+}
+
+std::string verdict_of(const std::vector<Finding>& findings) {
+  if (std::ranges::count(findings, Severity::kFail, &Finding::severity) > 0) return "fail";
+  return std::ranges::any_of(findings, &Finding::unverified) ? "inconclusive" : "pass";
+}
+
+}  // namespace rigscale::reports::audit

@@ -1,0 +1,55 @@
+// Weighs what is known of a machine against a policy and a known-good machine.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "reports/audit/checks.h"
+
+namespace rigscale::reports::audit {
+
+struct Demand {
+  std::vector<std::string> values;  // any one will do
+  bool required = false;            // or only preferred
+};
+
+// By the ids of checks. A check that it does not name is judged as usual.
+struct Policy {
+  std::string name;
+  std::map<std::string, Demand> demands;
+  std::set<std::string> ignored;
+};
+
+struct Finding {
+  std::string id;
+  std::string title;
+  Severity severity = Severity::kUnknown;
+  bool unverified = false;  // required, and not known
+  std::string value;        // empty if unknown
+  std::string source;
+  std::string evidence;
+  std::string cost;
+  std::string remedy;
+};
+
+// One for each check that the policy does not ignore.
+std::vector<Finding> judge(const Evidence& evidence, const Policy& policy);
+
+// Their ids start with "drift.".
+std::vector<Finding> find_drift(const Evidence& evidence, const Evidence& golden,
+                                const Policy& policy);
+
+// "fail" if any fails; else "inconclusive" if any is unverified; else "pass".
+std::string verdict_of(const std::vector<Finding>& findings);
+
+// What the machine has, whatever the policy. Without a value, the severity tells whether the check
+// does not apply.
+Observation observe(const Check& check, const Evidence& evidence);
+
+// How to reach one of `wanted`, in the vendor's words where the firmware stands in the way.
+std::string remedy_toward(const Check& check, const Evidence& evidence,
+                          const std::vector<std::string>& wanted);
+
+}  // namespace rigscale::reports::audit

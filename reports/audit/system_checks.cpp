@@ -1,0 +1,310 @@
+// Checks of the cores, their clocks, and what else wants them.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/audit/checks.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports::audit {
+namespace {
+
+// Above C1E and its peers, which keep the caches. It is also the size of one of the engine's tasks.
+constexpr double kDeepIdleUs = 20;
+constexpr double kLeastClockShare = 0.95;
+
+// Firmware only offers some things. If the kernel declines one, it is not in use.
+Observations without_declined_offer(Observations seen) {
+  if (seen.size() == 2 && seen[0].value == "off" && seen[1].value == "on") seen.pop_back();
+  return seen;
+}
+
+Observations smt(const Evidence& evidence) {
+  const Field width = evidence.machine["topology"]["whole"]["threads_per_core"];
+  const std::string control = evidence.machine["settings"]["smt_control"].spelled();
+  Observations seen;
+  // A guest's CPUs may be siblings without knowing it.
+  const bool hidden = evidence.machine["hypervisor"].present() && width.number() == 1.0;
+  if (hidden) {
+    seen.push_back({"", Severity::kUnknown, "This guest sees one thread on each core."});
+  } else if (width.present()) {
+    const bool on = whole_number(width) > 1;
+    seen.push_back(
+        {on ? "on" : "off", on ? Severity::kPass : Severity::kInfo,
+         fmt::format("The system sees {} on a core{}.", counted(whole_number(width), "thread"),
+                     on || control.empty() ? "" : ", and smt/control reads " + control)});
+  }
+  add_firmware(evidence, "smt", {{"off", Severity::kInfo}}, seen);
+  return without_declined_offer(std::move(seen));
+}
+
+Observations turbo(const Evidence& evidence) {
+  const std::string state = evidence.machine["settings"]["turbo"].text();
+  Observations seen;
+  if (!state.empty()) {
+    seen.push_back(
+        {state, state == "on" ? Severity::kPass : Severity::kFail,
+         fmt::format("The kernel has turbo {}.", state == "mixed" ? "off on some CPUs" : state)});
+  }
+  add_firmware(evidence, "turbo", {{"off", Severity::kFail}}, seen);
+  return without_declined_offer(std::move(seen));
+}
+
+Observations governor(const Evidence& evidence) {
+  const Field settings = evidence.machine["settings"];
+  const std::string driver = settings["frequency_driver"].text();
+  // With these drivers the processor still raises its clock under "powersave".
+  const bool autonomous = driver == "intel_pstate" || driver.ends_with("epp");
+  const std::vector<std::string> names = settings["governors"].texts();
+  Observations seen;
+  for (const std::string& name : names) {
+    if (name.empty()) continue;
+    const bool lowest = name == "powersave" && !autonomous && !driver.empty();
+    seen.push_back(
+        {name,
+         name == "performance" ? Severity::kPass
+         : lowest              ? Severity::kFail
+                               : Severity::kWarning,
+         fmt::format("{} CPUs use the {} governor{}{}.", names.size() > 1 ? "Some" : "All", name,
+                     driver.empty() ? "" : " of " + driver,
+                     lowest ? ", which holds the lowest clock" : "")});
+  }
+  return seen;
+}
+
+Observations energy_preference(const Evidence& evidence) {
+  const Field settings = evidence.machine["settings"];
+  Observations seen;
+  for (const std::string& name : settings["energy_preferences"].texts()) {
+    if (name.empty()) continue;
+    seen.push_back({name,
+                    name == "performance" || name == "0"         ? Severity::kPass
+                    : name == "power" || name == "balance_power" ? Severity::kFail
+                                                                 : Severity::kWarning,
+                    fmt::format("energy_performance_preference reads {}.", name)});
+  }
+  if (seen.empty() && settings["frequency_driver"].present()) {
+    return {{"", Severity::kNotApplicable, "Not applicable: the frequency driver offers none."}};
+  }
+  return seen;
+}
+
+Observations power_profile(const Evidence& evidence) {
+  const std::map<std::string, Severity> severities = {{"balanced", Severity::kWarning},
+                                                      {"power_saving", Severity::kFail},
+                                                      {"custom", Severity::kInfo}};
+  const std::map<std::string, std::string> ours = {{"performance", "performance"},
+                                                   {"balanced", "balanced"},
+                                                   {"balanced-performance", "balanced"},
+                                                   {"low-power", "power_saving"},
+                                                   {"quiet", "power_saving"},
+                                                   {"cool", "power_saving"}};
+  const std::string platform = evidence.machine["settings"]["platform_profile"].text();
+  Observations seen;
+  if (ours.contains(platform)) {
+    const std::string& value = ours.at(platform);
+    seen.push_back({value, severities.contains(value) ? severities.at(value) : Severity::kPass,
+                    fmt::format("The ACPI platform profile is {}.", platform)});
+  }
+  add_firmware(evidence, "power_profile", severities, seen);
+  return seen;
+}
+
+Observations clock_limit(const Evidence& evidence) {
+  const Field settings = evidence.machine["settings"];
+  const std::optional<double> share = settings["clock_limit"].number();
+  if (!share) return {};
+  if (*share >= kLeastClockShare) return {{"none", Severity::kPass, "The top clock is allowed."}};
+  if (settings["turbo"].text() == "off") {
+    return {
+        {"", Severity::kUnknown, "With turbo off, a limit cannot be told from the base clock."}};
+  }
+  return {{"limited", Severity::kWarning,
+           fmt::format("Some CPUs are held to {} of their top clock.", percent(*share))}};
+}
+
+Observations c_states(const Evidence& evidence) {
+  const Field states = evidence.machine["settings"]["idle_states"];
+  std::vector<std::string> deep;
+  bool timed = true;
+  for (const Field& state : states.items()) {
+    if (!is_true(state["enabled"])) continue;
+    timed &= state["latency_us"].present();
+    if (state["latency_us"].number() > kDeepIdleUs) {
+      deep.push_back(
+          fmt::format("{} ({} µs)", state["name"].text(), state["latency_us"].spelled()));
+    }
+  }
+  Observations seen;
+  if (!deep.empty()) {
+    seen.push_back({"on", Severity::kWarning,
+                    fmt::format("The kernel lets cores sleep in {}.", listed(deep, deep.size()))});
+  } else if (states.present() && timed && !evidence.machine["hypervisor"].present()) {
+    seen.push_back(
+        {"off", Severity::kPass, "The kernel uses no idle state that is slow to leave."});
+  }
+  add_firmware(evidence, "c_states", {{"on", Severity::kWarning}}, seen);
+  return without_declined_offer(std::move(seen));
+}
+
+Observations offline_cpus(const Evidence& evidence) {
+  const Field whole = evidence.machine["topology"]["whole"];
+  if (!whole.present()) return {};
+  const std::vector<int> offline = whole_numbers(whole["offline_cpus"]);
+  if (offline.empty()) return {{"none", Severity::kPass, "All CPUs are online."}};
+  const std::size_t online = whole_number(whole["pus"]);
+  const std::string text = fmt::format("{} of {} CPUs are offline: {}.", offline.size(),
+                                       offline.size() + online, cpu_list(offline));
+  const std::string control = evidence.machine["settings"]["smt_control"].spelled();
+  if (control == "off" || control == "forceoff") {
+    if (offline.size() == online)
+      return {{"none", Severity::kPass, text + " SMT is switched off."}};
+    return {{"", Severity::kUnknown, text + " SMT is switched off, which may explain them all."}};
+  }
+  return {{"some", Severity::kWarning, text}};
+}
+
+Observations thermal_throttling(const Evidence& evidence) {
+  const Field counts = evidence.machine["thermal_throttling"];
+  const std::optional<double> events = counts["events"].number();
+  if (!events) return {};
+  if (*events == 0) return {{"none", Severity::kPass, "No CPU has overheated since boot."}};
+  const std::optional<double> ms = counts["time_ms"].number();
+  return {{"some", Severity::kWarning,
+           fmt::format("A CPU was slowed for heat {} times since boot{}.", amount(*events),
+                       ms ? fmt::format(", for {} s in all", figure(*ms / 1000)) : "")}};
+}
+
+Observations cpu_quota(const Evidence& evidence) {
+  const Field& machine = evidence.machine;
+  const std::optional<double> quota = machine["cpu_quota"].number();
+  if (!quota && !machine["limits"].present()) return {};
+  const int cpus = whole_number(machine["topology"]["pus"]);
+  if (!quota || *quota >= cpus) return {{"none", Severity::kPass, "No quota holds the CPUs back."}};
+  return {{"limited", Severity::kWarning,
+           fmt::format("The cgroup may use the time of {:g} of its {} CPUs.", *quota, cpus)}};
+}
+
+Observations steal(const Evidence& evidence) {
+  const auto now = evidence.machine["activity"]["steal_share"].number();
+  const auto before = evidence.machine["since_boot"]["steal_share"].number();
+  if (!now && !before) return {};
+  const double share = std::max(now, before).value_or(0);
+  const bool high = !disturbance(0, share).empty();
+  return {{high ? "high" : "low", high ? Severity::kWarning : Severity::kPass,
+           fmt::format("A hypervisor took {} of the CPU time wanted {}.", percent(share),
+                       now >= before ? "during the audit" : "since boot")}};
+}
+
+Observations busy_processes(const Evidence& evidence) {
+  const Field activity = evidence.machine["activity"];
+  const std::optional<double> cpus = activity["busy_cpus"].number();
+  if (!cpus) return {};
+  std::vector<std::string> names;
+  for (const Field& process : activity["processes"].items()) {
+    names.push_back(
+        fmt::format("{} (process {})", process["name"].text(), process["id"].spelled()));
+  }
+  const bool busy = !disturbance(*cpus, 0).empty();
+  return {{busy ? "some" : "none", busy ? Severity::kWarning : Severity::kPass,
+           fmt::format("Other work kept {:.1f} CPUs busy{}.", *cpus,
+                       busy && !names.empty() ? ": " + listed(names, names.size()) : "")}};
+}
+
+}  // namespace
+
+std::vector<Check> system_checks() {
+  return {
+      {"smt",
+       "SMT",
+       Check::kSetting,
+       {"on", "off", "auto"},
+       smt,
+       "A core's second thread often adds some speed; `rigscale sweep RIG --smt on,off` shows how "
+       "much.",
+       "If the processor has SMT, enable it in the BIOS, boot without nosmt, and write on to "
+       "/sys/devices/system/cpu/smt/control."},
+      {"turbo",
+       "Turbo",
+       Check::kSetting,
+       {"on", "off", "mixed", "auto"},
+       turbo,
+       "Every core stays at its base clock. The serial parts of a rig lose the most.",
+       "As root, write 0 to /sys/devices/system/cpu/intel_pstate/no_turbo, or 1 to "
+       "/sys/devices/system/cpu/cpufreq/boost. If that is refused, enable turbo in the BIOS."},
+      {"governor",
+       "Frequency governor",
+       Check::kSetting,
+       {"performance", "powersave", "schedutil", "ondemand", "conservative", "userspace"},
+       governor,
+       "A frame that follows a pause starts at a low clock, and may end before it rises.",
+       "Run `cpupower frequency-set -g performance` as root."},
+      {"energy_preference",
+       "Energy preference",
+       Check::kSetting,
+       {"performance", "balance_performance", "default", "balance_power", "power"},
+       energy_preference,
+       "The processor raises its clock later, and less far.",
+       "As root, run `echo performance | tee "
+       "/sys/devices/system/cpu/cpufreq/policy*/energy_performance_preference`."},
+      {"power_profile",
+       "Power profile",
+       Check::kSetting,
+       {"performance", "os_controlled", "balanced", "power_saving", "custom"},
+       power_profile,
+       "The firmware may lower the clocks of cores and memory, whatever the governor asks.",
+       "Choose the performance profile in the BIOS, or write performance to "
+       "/sys/firmware/acpi/platform_profile."},
+      {"clock_limit",
+       "Clock limit",
+       Check::kSetting,
+       {"none", "limited"},
+       clock_limit,
+       "Work that is not bound by memory slows in step with the clock.",
+       "Raise scaling_max_freq with `cpupower frequency-set -u`, and intel_pstate/max_perf_pct."},
+      {"c_states",
+       "Deep idle states",
+       Check::kSetting,
+       {"off", "on", "auto"},
+       c_states,
+       "Each worker that slept starts late, with cold caches. In return, idle cores leave turbo "
+       "headroom to busy ones.",
+       fmt::format("Run `cpupower idle-set -D {:g}` as root.", kDeepIdleUs)},
+      {"offline_cpus",
+       "Offline CPUs",
+       Check::kSetting,
+       {"none", "some"},
+       offline_cpus,
+       "Parallel work loses their share of the machine.",
+       "Run `chcpu -e LIST` as root, and boot without maxcpus."},
+      {"thermal_throttling",
+       "Thermal throttling",
+       Check::kPassing,
+       {"none", "some"},
+       thermal_throttling,
+       "The clock drops under long loads, and frame times vary.",
+       "Check the fans, the heat sinks and the air that comes in."},
+      {"cpu_quota",
+       "CPU quota",
+       Check::kSetting,
+       {"none", "limited"},
+       cpu_quota,
+       "Once the quota is spent, every thread stops until the next period.",
+       "Raise cpu.max (Docker's --cpus, systemd's CPUQuota), or use a cpuset instead."},
+      {"steal",
+       "Stolen time",
+       Check::kPassing,
+       {"low", "high"},
+       steal,
+       "A frame waits for whichever of its threads was paused.",
+       "Give the guest dedicated cores, or move it to a quieter host."},
+      {"busy_processes",
+       "Busy processes",
+       Check::kPassing,
+       {"none", "some"},
+       busy_processes,
+       "They take cores and bandwidth from a rig, and lower this audit's measurements.",
+       "Stop them, or audit again when they are done."}};
+}
+
+}  // namespace rigscale::reports::audit
