@@ -59,3 +59,18 @@ class Placement(GuestTest):
         self.assertEqual([topology[count] for count in ("packages", "numa_nodes", "cores", "pus")],
                          [2, 2, 4, 8])
         self.assertEqual(topology["nodes"][0]["distances"], [10, 21])
+
+    def test_a_user_without_root_measures_and_audits(self):
+        user = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+        done = self.rigscale("machine", "--measure", "--budget", "1s", "--json", prefix=user)
+        machine = json.loads(done.stdout)
+        self.assertEqual({(pair["cpu_node"], pair["memory_node"], pair["same_package"])
+                          for pair in machine["memory"]["node_pairs"]},
+                         {(0, 0, True), (0, 1, False), (1, 0, False), (1, 1, True)})
+        self.assertLessEqual({"core", "remote"},
+                             {pair["relation"] for pair in machine["cpu"]["core_to_core"]})
+        self.assertGreater(machine["cpu"]["smt_yield"]["value"], 0)
+        done = self.rigscale("audit", "--budget", "1s", "--json", prefix=user)
+        settings = json.loads(done.stdout)["settings"]
+        self.assertEqual([settings[name] for name in ("smt", "node_interleave", "offline_cpus")],
+                         ["on", "off", "none"])
