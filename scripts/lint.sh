@@ -41,8 +41,9 @@ tidy() {
     "$build/compile_commands.json")
   key=$(tidy_key "$command") || return 1
   [[ ! -e $cache/$key ]] || return 0
-  # Compiler warnings are the build's business, and clang does not know all of g++'s.
-  if ! output=$(clang-tidy-22 -p "$build" --config-file="$root/.clang-tidy" --quiet --extra-arg=-w "$file" 2>&1); then
+  # Compiler warnings are the build's business, and clang does not know all of g++'s flags.
+  if ! output=$(clang-tidy-22 -p "$build" --config-file="$root/.clang-tidy" --quiet --extra-arg=-w \
+    --removed-arg=-fsched-pressure "$file" 2>&1); then
     echo "$output"
     return 1
   fi

@@ -236,6 +236,7 @@ ExitStatus run(const Arguments& arguments) {
   const int frames = arguments.integer("--frames", 1, 100'000).value_or(kDefaultFrames);
   const LoadedRigs loaded = load_operand(arguments, DefaultMotion::playback);
   std::vector<Inspection> scene;
+  scene.reserve(loaded.rigs.size());
   for (std::size_t index = 0; index < loaded.rigs.size(); ++index) {
     scene.push_back(inspect(loaded, index, frames));
   }

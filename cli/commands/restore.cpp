@@ -25,7 +25,7 @@ T required(probes::Maybe<T> result) {
 }
 
 Restoration restore(const probes::Sysroot& root) {
-  const Restoration nothing{"nothing-to-restore", "Nothing to restore: no sweep left a journal."};
+  Restoration nothing{"nothing-to-restore", "Nothing to restore: no sweep left a journal."};
   if (!root.exists(probes::kJournalPath)) return nothing;
   if (const auto journal = probes::read_journal(root); !journal) {
     throw std::invalid_argument(journal.reason());

@@ -75,6 +75,7 @@ void link_baselines(std::vector<Point>& points) {
 
 std::vector<Point> plan_points(const SweepSpec& spec, const Machine& machine) {
   std::vector<Partial> partials;
+  partials.reserve(spec.contents.size());
   for (std::size_t rig = 0; rig < spec.contents.size(); ++rig) {
     partials.push_back({{.rig = rig, .topology = machine.topology}, {rig}});
   }

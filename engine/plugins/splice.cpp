@@ -21,6 +21,7 @@ template <class T>
 std::vector<T> spread(const std::vector<T>& items) {
   const std::size_t count = std::min(items.size(), kNodesPerType);
   std::vector<T> chosen;
+  chosen.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     chosen.push_back(items[(2 * i + 1) * items.size() / (2 * count)]);
   }

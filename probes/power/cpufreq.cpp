@@ -10,8 +10,9 @@ namespace {
 
 std::vector<std::string> policy_folders(const Sysroot& root) {
   std::vector<std::string> folders;
-  for (const std::string& name : root.list(kCpuFolder + "/cpufreq")) {
-    if (name.starts_with("policy")) folders.push_back(kCpuFolder + "/cpufreq/" + name);
+  const std::string parent = kCpuFolder + "/cpufreq/";
+  for (const std::string& name : root.list(parent)) {
+    if (name.starts_with("policy")) folders.push_back(parent + name);
   }
   if (!folders.empty()) return folders;
 

@@ -69,7 +69,7 @@ std::optional<std::string> LineChannel::receive(std::chrono::milliseconds wait) 
     closed_ = size == 0 || (size < 0 && errno != EINTR);
   }
   if (pending_.empty()) return std::nullopt;
-  const std::string line = pending_.substr(0, pending_.find('\n'));
+  std::string line = pending_.substr(0, pending_.find('\n'));
   pending_.erase(0, line.size() + 1);
   return line;
 }

@@ -22,7 +22,6 @@
 namespace rigscale {
 namespace {
 
-
 void lower_limit(int resource, double value) {
   rlimit limit{};
   ::getrlimit(resource, &limit);

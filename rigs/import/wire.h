@@ -63,7 +63,7 @@ struct Reader {
   void get(T& item) {
     if constexpr (Number<T>) {
       if (bytes.size() < sizeof item) throw BadFile("the converted rig is cut short.");
-      std::memcpy(&item, bytes.data(), sizeof item);
+      bytes.copy(reinterpret_cast<char*>(&item), sizeof item);
       bytes.remove_prefix(sizeof item);
       if constexpr (std::is_floating_point_v<T>) {
         if (!std::isfinite(item)) throw BadFile("the rig holds a number that is not finite.");

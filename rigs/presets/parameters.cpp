@@ -69,11 +69,11 @@ std::string_view trim(std::string_view text) {
 std::optional<std::uint64_t> parse_count(std::string_view text) {
   const char* end = text.data() + text.size();
   std::uint64_t whole = 0;
-  if (const auto read = std::from_chars(text.data(), end, whole);
+  if (const auto read = std::from_chars(text.data(), text.data() + text.size(), whole);
       read.ec == std::errc() && read.ptr == end)
     return whole;
   double number = 0;
-  const auto read = std::from_chars(text.data(), end, number);
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
   const std::string_view suffix(read.ptr, end);
   number *= suffix.empty() ? 1 : suffix == "k" || suffix == "K" ? 1e3 : suffix == "M" ? 1e6 : NAN;
   if (read.ec != std::errc() || !(number >= 0 && number < 0x1p53) ||

@@ -28,7 +28,7 @@ FakeMachine::FakeMachine(const std::string& sample) {
   if (sample.empty()) return;
   const fs::path archive = samples() / "sysfs" / (sample + ".tar.gz");
   const std::string command = "tar -xzf '" + archive.string() + "' -C '" + folder_.string() + "'";
-  EXPECT_EQ(std::system(command.c_str()), 0) << command;
+  EXPECT_EQ(std::system(command.c_str()), 0) << command;  // NOLINT(bugprone-command-processor)
 }
 
 FakeMachine::~FakeMachine() {

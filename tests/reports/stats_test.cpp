@@ -84,7 +84,7 @@ TEST(Stats, IntervalsCoverTheTrueMedian) {
 
 TEST(Stats, IntervalsCoverTheMedianOfSkewedRuns) {
   // Interference only ever adds time.
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): tests must repeat
   std::exponential_distribution<double> delay(1);
   for (int runs : {3, 5, 9}) {
     const auto trial = [&] {

@@ -17,7 +17,7 @@ using Points = std::vector<Vec3>;
 template <class T>
 std::vector<float> floats_of(const std::vector<T>& items) {
   const auto* first = reinterpret_cast<const float*>(items.data());
-  return {first, first + bytes_of(items) / sizeof(float)};
+  return {first, reinterpret_cast<const float*>(items.data() + items.size())};
 }
 
 // Spare lanes hold a wild number, to show a kernel that lets them into its results.

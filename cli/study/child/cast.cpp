@@ -18,7 +18,6 @@
 namespace rigscale::cli {
 namespace {
 
-
 Labels labels_of(const Graph& graph, const Program& program, const std::string& prefix) {
   Labels labels;
   std::map<std::string_view, std::uint32_t> known;

@@ -7,6 +7,12 @@
 namespace rigscale::cli {
 
 struct Stage::Team {
+  Team() = default;
+  Team(const Team&) = delete;  // `evaluate` holds this one's address
+  Team& operator=(const Team&) = delete;
+  Team(Team&&) = delete;
+  Team& operator=(Team&&) = delete;
+
   // The first team is led by the calling thread.
   void run(const std::function<void()>& job) const {
     if (!leader) return job();

@@ -44,7 +44,8 @@ std::shared_ptr<PlannedScheduler::Prepared> PlannedScheduler::find_plan(Instance
   std::size_t kept = 0, bytes = 0;
   cache.remove_if([&](const auto& entry) {
     bytes += entry->bytes;
-    return ++kept > kFewestPlans && (kept > kMostPlans || bytes > kMostPlanBytes);
+    ++kept;
+    return kept > kFewestPlans && (kept > kMostPlans || bytes > kMostPlanBytes);
   });
   ++stats.plan_misses;
   stats.plan_ms +=

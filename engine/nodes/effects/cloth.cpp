@@ -59,7 +59,7 @@ class PartnerPass {
   }
 
   double cost_ns() const {
-    return partners_.cost_ns() + constants_.size() / 3 * vertex_ns<F>(4, 0.4f);
+    return partners_.cost_ns() + constants_.size() / 3.0f * vertex_ns<F>(4, 0.4f);
   }
   std::size_t bytes() const { return partners_.bytes() + bytes_of(constants_); }
 

@@ -30,14 +30,15 @@ class LegacyCopy final : public Kernel {
     float** list = nullptr;
     const float* latest = context.input(0);
     for (std::size_t block = 0; block < blocks_; ++block) {
-      list = static_cast<float**>(or_abort(std::realloc(list, (block + 1) * sizeof(float*))));
+      list = static_cast<float**>(
+          or_abort(std::realloc(static_cast<void*>(list), (block + 1) * sizeof(float*))));
       list[block] = static_cast<float*>(or_abort(std::malloc(sizeof(Affine) * (1 + block % 5))));
       std::copy_n(latest, 12, list[block]);
       latest = list[block];
     }
     std::copy_n(latest, 12, context.output());
     for (std::size_t block = 0; block < blocks_; ++block) std::free(list[block]);
-    std::free(list);
+    std::free(static_cast<void*>(list));
   }
 
  private:

@@ -136,7 +136,7 @@ class Io {
 
 // kWords counts what follows the inputs in a record: the parameters, and the table if there is one.
 template <class Operation, std::size_t kInputs, std::size_t kWords>
-struct Light {
+struct Light {  // NOLINT(bugprone-crtp-constructor-accessibility): all its members are static
   // Set by operations that are common inside stacks.
   static constexpr bool kStacks = false;
 

@@ -55,8 +55,8 @@ void pick(const Batch& batch) {
 }
 
 template <class ListKernel>
-NodeType list_type(std::string name, PortType item, PortType list, std::size_t params_each) {
-  return {.name = std::move(name),
+NodeType list_type(const std::string& name, PortType item, PortType list, std::size_t params_each) {
+  return {.name = name,
           .inputs = {{"item", item}},
           .variadic = true,
           .outputs = {{"list", list}},

@@ -21,7 +21,7 @@ inline void append_param(std::vector<float>& params, const Affine& matrix) {
 template <class... Values>
 std::vector<float> params_of(const Values&... values) {
   std::vector<float> params;
-  params.reserve((sizeof(Values) + ...) / sizeof(float));
+  params.reserve((sizeof(Values) + ...) / sizeof(float));  // NOLINT(bugprone-sizeof-expression)
   (append_param(params, values), ...);
   return params;
 }

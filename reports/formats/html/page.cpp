@@ -49,6 +49,7 @@ std::string rig_card(const Study& study, std::size_t index) {
 
 std::string findings_section(const Study& study) {
   std::vector<std::string> cards;
+  cards.reserve(study.result().rigs.size());
   for (std::size_t rig = 0; rig < study.result().rigs.size(); ++rig) {
     cards.push_back(rig_card(study, rig));
   }

@@ -57,6 +57,7 @@ FloatArray dual_shares(const Record& skin, const ControlPoints& points) {
 std::vector<float> stops_of(const Object& channel, std::size_t shapes) {
   const std::vector<double> percents = (*channel.record)["FullWeights"].numbers();
   std::vector<float> stops;
+  stops.reserve(shapes);
   for (std::size_t shape = 0; shape < shapes; ++shape) {
     stops.push_back(percents.size() == shapes ? percents[shape] / 100 : (shape + 1.0) / shapes);
   }

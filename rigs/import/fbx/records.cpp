@@ -63,7 +63,7 @@ class BinaryParser {
   }
   template <class T>
   T next() {
-    return load<T>(take(sizeof(T)).data());
+    return load<T>(&take(sizeof(T)).front());
   }
   std::uint64_t next_offset() { return wide_ ? next<std::uint64_t>() : next<std::uint32_t>(); }
 
@@ -192,9 +192,9 @@ class TextParser {
         continue;
       }
       Value value{word()};
-      const char* const end = value.text.data() + value.text.size();
-      std::from_chars(value.text.data(), end, value.number);
-      std::from_chars(value.text.data(), end, value.integer);
+      const std::string_view text = value.text;
+      std::from_chars(text.data(), text.data() + text.size(), value.number);
+      std::from_chars(text.data(), text.data() + text.size(), value.integer);
       at_ += value.text.size();
       record.values.push_back(value);
     }

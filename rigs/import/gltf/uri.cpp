@@ -1,12 +1,12 @@
 #include "rigs/import/gltf/uri.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cstdint>
+
+#include "rigs/import/text.h"
 
 namespace rigscale::gltf {
 namespace {
@@ -58,9 +58,7 @@ std::optional<std::string> base64_decoded(std::string_view text) {
 
 }  // namespace
 
-bool is_data_uri(std::string_view uri) {
-  return uri.size() >= 5 && strncasecmp(uri.data(), "data:", 5) == 0;
-}
+bool is_data_uri(std::string_view uri) { return lower_case(uri.substr(0, 5)) == "data:"; }
 
 std::optional<std::string> decode_data_uri(std::string_view uri) {
   const std::size_t comma = uri.find(',');

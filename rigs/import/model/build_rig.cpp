@@ -139,14 +139,15 @@ class GraphBuilder {
   template <class Value>
   Ref add_control(std::uint32_t id, std::string_view label, Channel channel, const Value& rest,
                   std::uint32_t weight = 0) {
-    constexpr std::uint32_t kWidth = sizeof(Value) / sizeof(float);
+    constexpr std::uint32_t kBytes = sizeof(Value), kWidth = kBytes / sizeof(float);
     constexpr PortType kType =
         kWidth == 1 ? PortType::scalar : (kWidth == 3 ? PortType::vec3 : PortType::quat);
     std::string name = fmt::format("{}.{}", hierarchy_.names[id], label);
     Ref control;
     if (const Track* track = track_of(id, channel, weight)) {
       // Keys are held by the graph and again by the program, in arrays that grow by doubling.
-      const double floats = track->times->size() + track->values->size() / track->width * kWidth;
+      const std::size_t floats =
+          track->times->size() + track->values->size() / track->width * kWidth;
       memory_.charge(4 * sizeof(float) * floats, "the animation");
       const Keys keys = keys_of(*track, weight - track->first_weight, kWidth);
       control = add_curve(graph_, std::move(name), kType, keys);

@@ -71,8 +71,8 @@ std::vector<Track> seeded_tracks(const Model& model, const Hierarchy& hierarchy,
   constexpr std::uint32_t kKeys = 9;
   constexpr float kKeyStep_s = 0.5f;
   constexpr float kMostSwing = 0.25f;  // radians: plain to see, yet the character keeps its shape
-  std::vector<float> key_times;
-  for (std::uint32_t key = 0; key < kKeys; ++key) key_times.push_back(key * kKeyStep_s);
+  std::vector<float> key_times(kKeys);
+  for (std::uint32_t key = 0; key < kKeys; ++key) key_times[key] = key * kKeyStep_s;
   const FloatArray times = share(std::move(key_times));
 
   std::vector<Track> tracks;

@@ -89,7 +89,7 @@ bool is_usd(std::string_view bytes) {
 }
 
 std::filesystem::path usd_python() {
-  if (const std::string named = variable("RIGSCALE_USD_PYTHON"); !named.empty()) return named;
+  if (std::string named = variable("RIGSCALE_USD_PYTHON"); !named.empty()) return named;
   const std::string data = variable("XDG_DATA_HOME");
   return (data.empty() ? variable("HOME") + "/.local/share" : data) + "/rigscale/usd/bin/python";
 }

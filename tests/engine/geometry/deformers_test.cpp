@@ -107,7 +107,8 @@ TEST(DualQuaternionSkin, TurnsHalfWayAboutThePivotWithoutShrinking) {
 }
 
 TEST(DualQuaternionSkin, BlendsTheShortWayRound) {
-  for (float middle = -3; middle < 3.2f; middle += 0.25f) {
+  for (int quarters = -12; quarters <= 12; ++quarters) {
+    const float middle = quarters / 4.0f;
     Workbench bench;
     const Ref in = bench.points({{1, 0, 0}});
     const Ref palette = bench.matrices({about_z(middle - 0.5f), about_z(middle + 0.5f)});
