@@ -1,6 +1,11 @@
 rigscale_library(rigscale_rigs DIRS . generate generate/motion generate/body presets
                  USES rigscale_nodes)
 
+# Importers run on one thread.
+if(RIGSCALE_SANITIZE STREQUAL "thread")
+  return()
+endif()
+
 find_package(draco REQUIRED)
 find_package(meshoptimizer REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -13,7 +13,7 @@ if(RIGSCALE_TESTS)
   endforeach()
 endif()
 
-if(RIGSCALE_TESTS OR RIGSCALE_FUZZ)
+if((RIGSCALE_TESTS OR RIGSCALE_FUZZ) AND TARGET rigscale_load)
   add_subdirectory(fuzz)
 endif()
 

@@ -1,3 +1,5 @@
 rigscale_test(rigs_test DIRS . USES rigscale_rigs rigscale_eval)
 
-add_subdirectory(import)
+if(TARGET rigscale_load)
+  add_subdirectory(import)
+endif()
