@@ -81,7 +81,9 @@ void add_model(const LoadedRigs& loaded, const std::vector<std::uint32_t>& first
     const auto program = compile_rig(rig);
     require_memory(rig, 2.0 * sizeof(float) * static_cast<double>(program->value_floats));
     workloads.push_back(
-        model::measure_workload(rig.graph, program, {.start_s = rig.start_s, .end_s = rig.end_s})
+        model::measure_workload(
+            rig.graph, program,
+            {.start_s = rig.start_s, .end_s = rig.end_s, .thread_counts = {profile.advice_threads}})
             .workload);
     add_workload(workloads.back(), firsts[subjects.size()], profile);
     model::InputTrial& trial = trials.emplace_back(rig.graph, program);
