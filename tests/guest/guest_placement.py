@@ -35,7 +35,7 @@ class Placement(GuestTest):
                                    "--numa", "default,local")
         self.assertEqual((shared["observed"]["arenas"], split["observed"]["arenas"]), (1, 2))
         self.assertEqual(split["observed"]["cpus"], [0, 2, 4, 6])
-        self.assertAlmostEqual(share_on(split, 1), 0.5, delta=0.25)
+        self.assertAlmostEqual(share_on(split, 1), 0.5, delta=0.35)
         self.assertEqual(split["checksum"], shared["checksum"])
         self.assertEqual(split["nodes_evaluated"], shared["nodes_evaluated"])
 

@@ -18,7 +18,8 @@ shares=()
 [[ $build/ == "$root"/* ]] || shares=(--share "$build")
 
 export NUMA_GUEST_TIMEOUT=${NUMA_GUEST_TIMEOUT:-1200}
-export NUMA_GUEST_APPEND=rigscale.guest=1
+# The rigs are a few huge pages in size, which would fall on the nodes too unevenly to check.
+export NUMA_GUEST_APPEND="rigscale.guest=1 transparent_hugepage=never"
 exec tests/guest/numa-guest "${shares[@]}" -- \
     env "RIGSCALE=$build/rigscale" "PYTHONPATH=$root/tests/guest:$root/tests/e2e" \
     /usr/bin/python3 -B -m unittest -v "$@"
