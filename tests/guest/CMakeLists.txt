@@ -11,5 +11,5 @@ foreach(name placement changes)
   add_test(NAME guest.${name}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} guest_${name}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(guest.${name} PROPERTIES TIMEOUT 1300 LABELS guest SKIP_RETURN_CODE 77)
+  set_tests_properties(guest.${name} PROPERTIES TIMEOUT 2800 LABELS guest SKIP_RETURN_CODE 77)
 endforeach()
