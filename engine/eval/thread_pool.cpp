@@ -106,3 +106,9 @@ void ThreadPool::execute(void (*call)(const void*), const void* closure) {
 }
 
 }  // namespace rigscale
+
+#ifdef RIGSCALE_THREAD_SANITIZER
+// oneTBB's workers memcmp its copy of the affinity mask, which it frees at exit. What orders the
+// two is inside the library, where the sanitizer cannot see it.
+extern "C" const char* __tsan_default_options() { return "intercept_memcmp=0"; }
+#endif
