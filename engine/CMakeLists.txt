@@ -31,6 +31,10 @@ if(RIGSCALE_SANITIZE STREQUAL "thread")
   target_compile_definitions(rigscale_eval PRIVATE RIGSCALE_THREAD_SANITIZER)
   set_source_files_properties(eval/tasking.cpp eval/thread_pool.cpp eval/schedulers/flow_graph.cpp
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+elseif(RIGSCALE_SANITIZE MATCHES undefined)
+  # oneTBB's flow graph downcasts each task after destroying it, to find its size.
+  set_source_files_properties(eval/schedulers/flow_graph.cpp
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 endif()
 rigscale_library(rigscale_check DIRS check USES rigscale_eval Threads::Threads)
 rigscale_library(rigscale_trace DIRS trace USES rigscale_model)
