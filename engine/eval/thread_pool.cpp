@@ -112,3 +112,8 @@ void ThreadPool::execute(void (*call)(const void*), const void* closure) {
 // two is inside the library, where the sanitizer cannot see it.
 extern "C" const char* __tsan_default_options() { return "intercept_memcmp=0"; }
 #endif
+
+#ifdef __SANITIZE_ADDRESS__
+// oneTBB frees its record of an observer when the last worker leaves, which may be after exit.
+extern "C" const char* __lsan_default_suppressions() { return "leak:tbb::detail::r1::observe"; }
+#endif
