@@ -11,12 +11,6 @@
 namespace rigscale::bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double ms_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
 class ScenePlayer final : public Player {
  public:
   ScenePlayer(std::shared_ptr<const Program> program, const Way& way, int process_threads)

@@ -26,13 +26,7 @@
 namespace rigscale::bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr double kSteady = 0.08;
-
-double ms_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
 
 std::shared_ptr<const Program> compile_for(const Rig& rig, int threads) {
   return compile(rig.graph, {.kernels = {best_simd_target().target}, .threads = threads});
