@@ -7,15 +7,12 @@
 
 #include "engine/eval/plan.h"
 #include "engine/eval/steps.h"
+#include "engine/math/quantile.h"
 
 namespace rigscale {
 namespace {
 
-double median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::ranges::nth_element(values, values.begin() + values.size() / 2);
-  return values[values.size() / 2];
-}
+double median(std::vector<double> values) { return nearest_quantile(std::move(values), 0.5); }
 
 // Gives the time since its last reading, less what a reading costs.
 class LapClock {
