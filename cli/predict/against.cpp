@@ -77,7 +77,7 @@ void add_readings(const SweptPoints& points, Target& target) {
 void scale_to(double one_thread_ms, model::Forecast& forecast) {
   const double factor = one_thread_ms / forecast.work_ms;
   forecast.work_ms = one_thread_ms;
-  forecast.frame_ms *= factor;
+  forecast.frame_ms = one_thread_ms / forecast.speedup;  // exact on one thread
   forecast.critical_path_ms *= factor;
   for (double& ms : forecast.cases_ms) ms *= factor;
   forecast.frame_range = {one_thread_ms / forecast.speedup_range.high,
