@@ -1,0 +1,48 @@
+// Turns the RIG|SCENE argument of `play` into sets, and the rigs that are left to load.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scenes/set.h"
+
+namespace rigscale::scenes {
+
+struct OpenOptions {
+  // An existing folder that lasts for a whole sweep. What takes long to make, such as a preset's
+  // point cache, is written there by the first run and found by the others.
+  std::filesystem::path scratch;
+  std::string animation;  // as LoadOptions::animation
+  std::uint64_t memory_bytes = UINT64_MAX;
+};
+
+// How the file of a rig says that one of its outputs looks. Attributes are for the output's own
+// vertices and triangles.
+struct Costume {
+  std::optional<Vec3> color;
+  draw::Attribute colors, uv;
+  std::shared_ptr<const draw::TextureSource> texture;
+};
+
+struct Opened {
+  // The parts that the engine evaluates, as an argument for load_rigs. Empty if there are none.
+  std::string rigs;
+  // For each of those rigs, in order: by the name of the output.
+  std::vector<std::map<std::string, Costume>> costumes;
+  // In the order typed, each in world space.
+  std::vector<std::unique_ptr<Set>> sets;
+  // False if the only sets are the unmoving remainders of the rigs' own files, among which the rigs
+  // stay where they are. Otherwise the rigs go to the first set's spot.
+  bool rigs_take_spot = false;
+};
+
+// Throws std::invalid_argument, with a finished message, for a fault in the argument or a file that
+// cannot be read at all. Call before starting threads: see rigs/import/isolate.h.
+Opened open(std::string_view argument, const OpenOptions& options);
+
+}  // namespace rigscale::scenes
