@@ -23,7 +23,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 set(parts engine rigs)
 if(NOT RIGSCALE_ENGINE_ONLY)
-  list(APPEND parts probes reports cli)
+  list(APPEND parts scenes probes reports cli)
 endif()
 foreach(part IN LISTS parts)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

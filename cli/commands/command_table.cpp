@@ -5,6 +5,7 @@
 // clang-format off
 #define RIGSCALE_COMMANDS(COMMAND) \
   COMMAND(sweep) \
+  COMMAND(play) \
   COMMAND(report) \
   COMMAND(gate) \
   COMMAND(compare) \

@@ -1,17 +1,16 @@
 // `rigscale run-child`: one run of one point, in a process of its own. See study/protocol.h.
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/command.h"
 #include "cli/io/output_file.h"
 #include "cli/io/stopwatch.h"
+#include "cli/play/run.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/child/run_probes.h"
 #include "cli/study/child/serving.h"
+#include "cli/study/child/timing.h"
 #include "cli/study/child/traced_frames.h"
 
 namespace rigscale::cli {
@@ -41,47 +40,13 @@ RunReport describe(const RunRequest& request, const RunSetup& setup) {
   return {.description = description};
 }
 
-int frames_to_time(const RunRequest& request, double frame_s) {
-  constexpr double kMostFrames = 1e6;
-  if (request.frames > 0) return request.frames;
-  return static_cast<int>(std::clamp<double>(request.seconds / frame_s, kLeastFrames, kMostFrames));
-}
-
-Outcome time_frames(const RunRequest& request, FrameLoop& loop, RunProbes& probes, Run& run) {
-  probes.threads_started();
-  TimedFrames timed{frames_to_time(request, loop.warm_up())};
-  run.frames_ms.resize(timed.count);
-
-  probes.before_frames();
-  const Stopwatch wall;
-  for (double& frame_ms : run.frames_ms) {
-    frame_ms = loop.next_frame();
-    timed.busy_s += frame_ms / 1000;
-    timed.bytes_per_frame += static_cast<double>(loop.last_stats().bytes);
-    run.nodes_evaluated += static_cast<double>(loop.last_stats().nodes_evaluated);
-    run.nodes_excess += static_cast<double>(loop.last_stats().nodes_excess);
-  }
-  timed.wall_s = wall.seconds();
-  timed.bytes_per_frame /= timed.count;
-  Outcome held = probes.after_frames(timed, [&] { loop.next_frame(); });
-
-  run.frames_timed = timed.count;
-  run.nodes_evaluated /= timed.count;
-  run.nodes_excess /= timed.count;
-  if (request.frames == 0) run.frames_ms = thin_out(run.frames_ms, request.most_samples);
-  return held;
-}
-
 RunReport measure(const RunRequest& request, const RunSetup& setup) {
   Heartbeat heartbeat;
   RunProbes probes(request, setup);
   // Threads come first, so that this one is on its own CPU when it first touches the rig.
   Stage stage(setup, [&](std::size_t team, int slot) { probes.thread_entry(team, slot); });
-  if (stage.threads_seen() < setup.threads) {
-    return {ReportStatus::kSkipped,
-            fmt::format("threads={} skipped: only {} threads started. Raise the limit on "
-                        "processes (ulimit -u, pids.max), or use fewer.",
-                        setup.threads, stage.threads_seen())};
+  if (const Outcome started = check_threads(stage, setup); !started) {
+    return {ReportStatus::kSkipped, started.reason()};
   }
   const Cast cast = load_cast(request, setup);
   stage.populate(cast, setup.characters, [&] { return load_cast(request, setup); });
@@ -115,6 +80,10 @@ RunReport serve(const Arguments& arguments) {
   RunSetup setup;
   const Outcome applied = apply_axes(request, setup);
   if (!applied) return {ReportStatus::kSkipped, applied.reason()};
+  if (request.content.play) {
+    return request.describe_characters > 0 ? describe_play(request, setup)
+                                           : measure_play(request, setup);
+  }
   return request.describe_characters > 0 ? describe(request, setup) : measure(request, setup);
 }
 

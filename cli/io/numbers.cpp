@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -62,6 +64,29 @@ double parse_duration(std::string_view place, std::string_view text) {
   throw std::invalid_argument(fmt::format(
       "{}: '{}' is not a length of time above zero and under a year.\nWrite it like 30s, 5m or 1h.",
       place, text));
+}
+
+double parse_bytes(std::string_view place, std::string_view text, double least, double most) {
+  constexpr double kStep = 1024, kMegabyte = kStep * kStep;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  std::string unit;
+  for (const char letter : text.substr(end - text.data())) {
+    if (letter != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  if (unit.empty()) unit = "m";
+  const std::size_t power = std::string_view("bkmgt").find(unit[0]);
+  const bool known =
+      power != std::string_view::npos &&
+      (unit.size() == 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib")));
+  if (error != std::errc() || !known) {
+    throw std::invalid_argument(
+        fmt::format("{}: '{}' is not a size.\nWrite it like 512MB or 2GB.", place, text));
+  }
+  const double bytes = number * std::pow(kStep, static_cast<double>(power));
+  if (bytes >= least && bytes <= most) return bytes;
+  throw std::invalid_argument(fmt::format("{}: '{}' is out of range.\nGive from {:g}MB to {:g}MB.",
+                                          place, text, least / kMegabyte, most / kMegabyte));
 }
 
 }  // namespace rigscale::cli

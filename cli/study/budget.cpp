@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/play/cache_options.h"
 #include "cli/study/child/frame_loop.h"
 #include "cli/study/hardware.h"
 #include "cli/study/loss_figures.h"
@@ -83,14 +84,18 @@ double run_seconds(const Study& study, const Point& point) {
   const Description& rig = study.rigs[point.description].description;
   const double pace_fps = number_setting(point.settings, "pace");
   const double frame_s = rig.frame_s * number_setting(point.settings, "characters");
-  const double period_s = std::max(frame_s, pace_fps > 0 ? 1 / pace_fps : 0);
+  const bool drawn = is_drawn(point.settings);
+  const double period_s =
+      std::max(frame_s + (drawn ? rig.draw_frame_s : 0), pace_fps > 0 ? 1 / pace_fps : 0);
   const double timed_s = study.spec.frames
                              ? *study.spec.frames * period_s
                              : std::max(measuring_seconds(study, point), kLeastFrames * period_s);
   const auto timed_frames = static_cast<int>(std::min(timed_s / std::max(period_s, 1e-9), 1e6));
   const double traced_s =
       needs_tracing(study, point) ? (frames_to_trace(timed_frames) + 2) * period_s : 0;
-  return kProcessSeconds + rig.setup_s + kChecksumFrames * frame_s + traced_s +
+  const double play_s =
+      (drawn ? rig.draw_setup_s : 0) + (study.spec.plays ? cache_seconds(study, point) : 0);
+  return kProcessSeconds + rig.setup_s + play_s + kChecksumFrames * frame_s + traced_s +
          std::max(kWarmUpSeconds, kWarmUpFrames * period_s) + timed_s;
 }
 

@@ -45,7 +45,7 @@ Values values_of(const Field& field) {
 
 Values axis_names() {
   Values names;
-  for (const Axis& axis : all_axes()) names.push_back(axis.name);
+  for (const Axis& axis : play_axes()) names.push_back(axis.name);
   return names;
 }
 
@@ -135,7 +135,7 @@ SweepPlan read_plan(const nlohmann::json& document, const std::string& source,
     arguments.options["--label"].push_back(key + "=" + value.spelled());
   }
   try {
-    read_options(arguments);
+    read_options(arguments, true);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(source + ": " + error.what());
   }

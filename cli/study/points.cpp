@@ -79,7 +79,7 @@ std::vector<Point> plan_points(const SweepSpec& spec, const Machine& machine) {
   for (std::size_t rig = 0; rig < spec.contents.size(); ++rig) {
     partials.push_back({{.rig = rig, .topology = machine.topology}, {rig}});
   }
-  for (const Axis& axis : all_axes()) partials = multiply(partials, axis, spec, machine);
+  for (const Axis& axis : axes_of(spec)) partials = multiply(partials, axis, spec, machine);
   std::stable_sort(partials.begin(), partials.end(),
                    [](const Partial& a, const Partial& b) { return a.rank < b.rank; });
   std::vector<Point> points;

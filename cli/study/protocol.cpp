@@ -76,6 +76,8 @@ void description_fields(auto& description, const auto& field) {
   field("files", description.files);
   field("setup_s", description.setup_s);
   field("frame_s", description.frame_s);
+  field("draw_setup_s", description.draw_setup_s);
+  field("draw_frame_s", description.draw_frame_s);
 }
 
 void run_fields(auto& run, const auto& field) {
@@ -116,6 +118,12 @@ std::vector<std::string> child_arguments(const Content& content) {
   for (const std::string& plugin : content.plugins) words.push_back("--plugin=" + plugin);
   for (const std::string& output : content.hidden) words.push_back("--hide=" + output);
   for (const std::string& word : replay_words(content.replay)) words.push_back(word);
+  if (content.play) {
+    words.emplace_back("--play");
+    for (const auto& [flag, value] : *content.play) {
+      words.push_back(fmt::format("--play-option={}={}", flag, value));
+    }
+  }
   words.insert(words.end(), {"--", content.rig});
   return words;
 }
@@ -167,6 +175,7 @@ Json run_details(const Run& run) {
   Json details;
   run_fields(run, Writer{details});
   details["probes"] = *run.probes;
+  if (!run.picture.empty()) details["picture"] = run.picture;
   return details;
 }
 
@@ -174,6 +183,7 @@ Run read_run(const Json& details, const Json& frames_ms) {
   Run run;
   run_fields(run, Reader{details});
   run.probes = std::make_shared<const Json>(details.value("probes", Json::object()));
+  run.picture = details.value("picture", "");
   frames_ms.get_to(run.frames_ms);
   const bool positive =
       std::all_of(run.frames_ms.begin(), run.frames_ms.end(), [](double ms) { return ms > 0; });

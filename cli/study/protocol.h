@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ struct Content {
   std::vector<std::string> plugins;
   std::vector<std::string> hidden;  // names of outputs
   ReplayOptions replay;
+  // Set for a run of `play`, whose `rig` may name sets too: the options of cli/play, by flag.
+  std::optional<std::map<std::string, std::string>> play;
 };
 
 // Which counters a run reads. An empty reason means that they are wanted.
@@ -74,6 +77,7 @@ struct Description {
   std::vector<std::string> files;  // those that it was read from
   // Rough times on one thread, only for planning.
   double setup_s = 0, frame_s = 0;
+  double draw_setup_s = 0, draw_frame_s = 0;  // more, if it is drawn
 };
 
 struct Run {
@@ -85,7 +89,10 @@ struct Run {
   double load_ms = 0, compile_ms = 0;
   std::optional<double> plan_miss_ms, peak_rss_mb;
   std::map<std::string, std::string> used;  // what the child found in force: "simd", "allocator"
-  std::shared_ptr<const Json> probes;       // see child/run_probes.h; never null
+  // See child/run_probes.h; never null. Any texts in its `notes` go to the point, and those in its
+  // `warnings` to the sweep.
+  std::shared_ptr<const Json> probes;
+  std::string picture;  // a PNG in base64, from one run of each rig that is drawn
 
   // Set by the parent.
   double started_s = 0, wall_s = 0;

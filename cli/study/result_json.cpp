@@ -7,6 +7,7 @@
 
 #include "cli/commands/replay.h"
 #include "cli/io/build_info.h"
+#include "cli/play/figures.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/hardware_figures.h"
 #include "cli/study/loss_figures.h"
@@ -50,17 +51,19 @@ Json tool_json() {
 }
 
 Json method_json(const SweepSpec& spec) {
-  return {{"frames", spec.frames ? Json(*spec.frames) : Json()},
-          {"repeats", spec.repeats ? Json(*spec.repeats) : Json()},
-          {"budget_s", spec.frames && spec.repeats ? Json() : Json(spec.budget_s)},
-          {"animation", text_or_null(spec.contents.front().animation)},
-          {"plugins", spec.contents.front().plugins},
-          {"costs", text_or_null(spec.contents.front().replay.costs)},
-          {"hidden", spec.contents.front().hidden},
-          {"events", spec.events},
-          {"counters", spec.basic_counters ? "basic" : "all"},
-          {"sysroot", text_or_null(spec.sysroot)},
-          {"allow_system_changes", spec.allow_system_changes}};
+  Json method{{"frames", spec.frames ? Json(*spec.frames) : Json()},
+              {"repeats", spec.repeats ? Json(*spec.repeats) : Json()},
+              {"budget_s", spec.frames && spec.repeats ? Json() : Json(spec.budget_s)},
+              {"animation", text_or_null(spec.contents.front().animation)},
+              {"plugins", spec.contents.front().plugins},
+              {"costs", text_or_null(spec.contents.front().replay.costs)},
+              {"hidden", spec.contents.front().hidden},
+              {"events", spec.events},
+              {"counters", spec.basic_counters ? "basic" : "all"},
+              {"sysroot", text_or_null(spec.sysroot)},
+              {"allow_system_changes", spec.allow_system_changes}};
+  if (spec.plays) add_play_method(spec, method);
+  return method;
 }
 
 Json rig_json(const DescribedRig& rig) {
@@ -92,7 +95,8 @@ Json rigs_json(const Study& study) {
 Json settings_json(const Settings& settings) {
   // `threads` leads, wherever the table has it.
   Json json{{"threads", nullptr}};
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : play_axes()) {
+    if (!settings.contains(axis.name)) continue;
     json[axis.name] = axis.numeric ? number_json(number_setting(settings, axis.name))
                                    : Json(settings.at(axis.name));
   }
@@ -187,6 +191,7 @@ Json point_json(const Study& study, const Point& point) {
   if (point.status == Status::kMeasured && point.summary) add_figures(point, *point.summary, json);
   if (const Point* base = measured_baseline(study, point)) add_scaling(*base, point, json);
   add_hardware_figures(point, json);
+  if (study.spec.plays) add_play_figures(study, point, json);
   json["runs_ms"] = Json::array();
   json["run_details"] = Json::array();
   for (const Run& run : point.runs) {

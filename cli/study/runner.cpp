@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "cli/io/stopwatch.h"
+#include "cli/play/pictures.h"
 #include "cli/study/axes/axis.h"
 #include "cli/study/budget.h"
 #include "cli/study/child_process.h"
@@ -15,6 +17,7 @@
 #include "cli/study/loss_figures.h"
 #include "cli/study/preflight.h"
 #include "cli/study/progress.h"
+#include "probes/system/text.h"
 
 namespace rigscale::cli {
 namespace {
@@ -31,13 +34,14 @@ RunRequest request_for(const Study& study, const Point& point, const Hardware& h
                      .seconds = measuring_seconds(study, point),
                      .most_samples = most_samples(study)};
   ask_for_tracing(study, point, request);
+  if (study.spec.plays) ask_for_pictures(study, point, request);
   return request;
 }
 
 RunReport run_once(const Study& study, Point& point, Hardware& hardware, ProgressBar& progress) {
   hardware.require_restored();
   Launch launch{study.spec, study.machine, hardware};
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : axes_of(study.spec)) {
     if (axis.before_run == nullptr) continue;
     const Outcome ready = axis.before_run(point, launch);
     if (!ready) return {RunReport::Status::kSkipped, skip_reason(axis, point.settings, ready)};
@@ -47,12 +51,22 @@ RunReport run_once(const Study& study, Point& point, Hardware& hardware, Progres
                                                          .patience_s = patience_s(study, point),
                                                          .on_tick = [&] { progress.tick(); }});
   if (!report.run) return report;
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : axes_of(study.spec)) {
     const Outcome held = axis.after_run == nullptr ? Done{} : axis.after_run(point, launch);
     if (!held) return {RunReport::Status::kSkipped, skip_reason(axis, point.settings, held)};
   }
   record_settings(study.machine, *report.run);
   return report;
+}
+
+void pass_on_remarks(Study& study, Point& point, const Json& findings, ProgressBar& progress) {
+  for (const std::string& note : findings.value("notes", Values{})) {
+    if (!probes::contains(point.notes, note)) point.notes.push_back(note);
+  }
+  for (const std::string& warning : findings.value("warnings", Values{})) {
+    progress.clear();
+    warn(study, warning);
+  }
 }
 
 void record(const Study& study, Point& point, RunReport report) {
@@ -120,6 +134,7 @@ void run_study(Study& study, const std::function<void()>& save) {
       if (report.run) {
         report.run->started_s = started_s;
         report.run->wall_s = study.elapsed_s - started_s;
+        pass_on_remarks(study, point, *report.run->probes, progress);
       }
       record(study, point, std::move(report));
       if (point.status == Status::kFailed) {
@@ -144,7 +159,9 @@ void run_study(Study& study, const std::function<void()>& save) {
 double patience_s(const Study& study, const Point& point) {
   const Description& rig = study.rigs[point.description].description;
   const double pace_fps = number_setting(point.settings, "pace");
-  const double step_s = rig.setup_s + rig.frame_s * number_setting(point.settings, "characters");
+  const double characters = number_setting(point.settings, "characters");
+  double step_s = rig.setup_s + rig.frame_s * characters;
+  if (is_drawn(point.settings)) step_s += rig.draw_setup_s + rig.draw_frame_s * characters;
   return study.spec.timeout_s.value_or(patience_for(step_s)) + (pace_fps > 0 ? 1 / pace_fps : 0);
 }
 

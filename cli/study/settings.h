@@ -12,4 +12,8 @@ using Settings = std::map<std::string, std::string>;
 // For a numeric axis.
 double number_setting(const Settings& settings, const std::string& axis);
 
+inline bool is_drawn(const Settings& settings) {
+  return settings.contains("draw") && settings.at("draw") != "none";
+}
+
 }  // namespace rigscale::cli

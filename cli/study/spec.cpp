@@ -96,9 +96,9 @@ std::map<std::string, std::string> read_labels(const Arguments& arguments) {
   return labels;
 }
 
-std::vector<Option> study_options() {
+std::vector<Option> study_options(bool plays) {
   std::vector<Option> options;
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : plays ? play_axes() : all_axes()) {
     options.push_back({"--" + axis.name, "LIST", axis.help, true,
                        "Axes (comma lists; the sweep is their product; the first value shown is "
                        "the default)"});
@@ -128,9 +128,9 @@ std::vector<Option> study_options() {
   return options;
 }
 
-SweepSpec read_options(const Arguments& arguments) {
-  SweepSpec spec;
-  for (const Axis& axis : all_axes()) {
+SweepSpec read_options(const Arguments& arguments, bool plays) {
+  SweepSpec spec{.plays = plays};
+  for (const Axis& axis : axes_of(spec)) {
     const std::string flag = "--" + axis.name;
     spec.axes[axis.name] = parse_axis(
         axis, flag, arguments.has(flag) ? arguments.all(flag) : Values{axis.default_value});
@@ -155,9 +155,20 @@ SweepSpec read_options(const Arguments& arguments) {
   return spec;
 }
 
-SweepSpec make_spec(const Arguments& typed, const std::optional<SweepPlan>& plan) {
+SweepSpec make_spec(const Arguments& typed, const std::optional<SweepPlan>& plan, bool plays) {
   const Arguments arguments = plan ? lay_over(typed, plan->arguments) : typed;
-  SweepSpec spec = read_options(arguments);
+  SweepSpec spec = read_options(arguments, plays);
+  for (const Axis& axis : play_axes()) {
+    if (!plan || spec.axes.contains(axis.name) || !arguments.has("--" + axis.name)) continue;
+    throw std::invalid_argument(fmt::format(
+        "the plan {} has the axis '{}', which only `play` has.\nRun it with `rigscale play`.",
+        plan->name, axis.name));
+  }
+  if (plays && arguments.operands.empty()) {
+    throw std::invalid_argument(
+        "play needs a RIG or a SCENE: a file or a preset.\nTry `rigscale play biped` or `rigscale "
+        "play city`.");
+  }
   spec.contents = read_contents(arguments);
   spec.command = typed.command_line;
   std::erase(spec.command, "--resume");

@@ -12,15 +12,16 @@
 namespace rigscale::cli {
 
 // The axes, and the options that say what is measured and how.
-std::vector<Option> study_options();
+std::vector<Option> study_options(bool plays = false);
 
 // The values of --label KEY=VALUE.
 std::map<std::string, std::string> read_labels(const Arguments& arguments);
 
 // Checks and converts those options; `contents` is left empty.
-SweepSpec read_options(const Arguments& arguments);
+SweepSpec read_options(const Arguments& arguments, bool plays = false);
 
 // The command line's rigs replace the plan's, and so does each of its options; labels add up.
-SweepSpec make_spec(const Arguments& typed, const std::optional<SweepPlan>& plan);
+SweepSpec make_spec(const Arguments& typed, const std::optional<SweepPlan>& plan,
+                    bool plays = false);
 
 }  // namespace rigscale::cli

@@ -16,7 +16,7 @@ void Point::add_run(Run run) {
 
 std::vector<std::string> swept_axes(const Study& study) {
   std::vector<std::string> names;
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : axes_of(study.spec)) {
     const auto differs = [&](const Point& point) {
       return point.settings.at(axis.name) != study.points.front().settings.at(axis.name);
     };

@@ -24,6 +24,7 @@ struct SweepSpec {
   std::string plan_name, plan_description;
   std::map<std::string, std::string> labels;
 
+  bool plays = false;             // it is a sweep of `play`, and has those axes too
   std::vector<Content> contents;  // one per RIG
   // Every axis, with its values in the order typed. Those of `threads` may still hold "max".
   std::map<std::string, std::vector<std::string>> axes;

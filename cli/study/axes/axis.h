@@ -68,7 +68,12 @@ struct Axis {
   Outcome (*apply)(const RunRequest& request, RunSetup& setup) = nullptr;
 };
 
+// Those of `sweep`, and those followed by the ones that `play` adds.
 const std::vector<Axis>& all_axes();
+const std::vector<Axis>& play_axes();
+inline const std::vector<Axis>& axes_of(const SweepSpec& spec) {
+  return spec.plays ? play_axes() : all_axes();
+}
 
 // Reads comma lists, dropping repeated values.
 Values parse_axis(const Axis& axis, const std::string& place,

@@ -123,9 +123,12 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
     cast.roles.push_back(make_role(rig, compile(rig.graph, setup.compile), request.content));
   }
   cast.compile_ms = compiling.ms();
+  for (std::size_t rig = 0; rig < loaded.rigs.size(); ++rig) {
+    cast.prefixes.push_back(name_prefix(loaded, rig));
+  }
   for (std::size_t rig = 0; request.traced && rig < loaded.rigs.size(); ++rig) {
     Role& role = cast.roles[rig];
-    role.labels = labels_of(loaded.rigs[rig].graph, *role.program, name_prefix(loaded, rig));
+    role.labels = labels_of(loaded.rigs[rig].graph, *role.program, cast.prefixes[rig]);
   }
 
   cast.description.workload = workload_of(loaded.rigs, cast.roles);

@@ -29,7 +29,8 @@ Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Con
 
 struct Cast {
   std::vector<Role> roles;
-  Description description;  // has the graphs' sizes only if the request is to describe
+  std::vector<std::string> prefixes;  // for each role, what tells its names from the others'
+  Description description;            // has the graphs' sizes only if the request is to describe
   double load_ms = 0, compile_ms = 0;
 };
 

@@ -10,7 +10,12 @@ namespace rigscale::cli {
 
 FrameLoop::FrameLoop(Performance& performance, double pace_fps,
                      std::function<void()> between_frames)
-    : performance_(performance), between_frames_(std::move(between_frames)) {
+    : FrameLoop([&performance](std::uint64_t frame) { return performance.play(frame); }, pace_fps,
+                std::move(between_frames)) {}
+
+FrameLoop::FrameLoop(std::function<FrameStats(std::uint64_t)> play, double pace_fps,
+                     std::function<void()> between_frames)
+    : play_(std::move(play)), between_frames_(std::move(between_frames)) {
   if (pace_fps > 0) {
     period_ = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(1 / pace_fps));
   }
@@ -38,7 +43,7 @@ void FrameLoop::untimed_frame(const std::function<void()>& before,
                               const std::function<void()>& after) {
   wait_for_turn();
   before();
-  stats_ = performance_.play(frame_++);
+  stats_ = play_(frame_++);
   after();
   between_frames_();
 }
@@ -46,7 +51,7 @@ void FrameLoop::untimed_frame(const std::function<void()>& before,
 double FrameLoop::next_frame() {
   wait_for_turn();
   const Clock::time_point start = Clock::now();
-  stats_ = performance_.play(frame_++);
+  stats_ = play_(frame_++);
   const Clock::duration taken = std::max(Clock::now() - start, Clock::duration(1));
   between_frames_();
   return std::chrono::duration<double, std::milli>(taken).count();

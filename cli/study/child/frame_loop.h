@@ -24,6 +24,8 @@ class FrameLoop {
  public:
   // `between_frames` is called outside the timed part, and must not allocate.
   FrameLoop(Performance& performance, double pace_fps, std::function<void()> between_frames);
+  FrameLoop(std::function<FrameStats(std::uint64_t frame)> play, double pace_fps,
+            std::function<void()> between_frames);
 
   // Returns the seconds from the start of one frame to the next. Every run then goes on from the
   // same frame, however many its warm-up took.
@@ -42,7 +44,7 @@ class FrameLoop {
 
   void wait_for_turn();
 
-  Performance& performance_;
+  std::function<FrameStats(std::uint64_t)> play_;
   std::function<void()> between_frames_;
   Clock::duration period_{};
   Clock::time_point due_;

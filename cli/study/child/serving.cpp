@@ -18,9 +18,9 @@ namespace {
 // value that this build does not know must not pass for one that it does.
 void check_settings(const Settings& settings) {
   for (const auto& setting : settings) {
-    const auto axis = std::find_if(all_axes().begin(), all_axes().end(),
+    const auto axis = std::find_if(play_axes().begin(), play_axes().end(),
                                    [&](const Axis& each) { return each.name == setting.first; });
-    if (axis == all_axes().end()) {
+    if (axis == play_axes().end()) {
       throw std::invalid_argument("this build has no axis --" + setting.first + ".");
     }
     axis->parse("--" + setting.first, setting.second);
@@ -32,13 +32,22 @@ void check_settings(const Settings& settings) {
 std::vector<Option> child_options() {
   std::vector<Option> options{
       {"--animation", "INDEX|NAME"}, {"--plugin", "LIB", "", true}, {"--hide", "OUTPUT", "", true}};
+  options.insert(options.end(), {{"--play"}, {"--play-option", "FLAG=VALUE", "", true}});
   for (const Option& option : replay_options()) options.push_back(option);
   return options;
 }
 
 Content read_child_content(const Arguments& arguments) {
-  return {arguments.operands.front(), arguments.text("--animation").value_or(""),
-          arguments.all("--plugin"), arguments.all("--hide"), read_replay_options(arguments)};
+  Content content{arguments.operands.front(), arguments.text("--animation").value_or(""),
+                  arguments.all("--plugin"), arguments.all("--hide"),
+                  read_replay_options(arguments)};
+  if (!arguments.has("--play")) return content;
+  content.play.emplace();
+  for (const std::string& option : arguments.all("--play-option")) {
+    const std::size_t equals = option.find('=');
+    (*content.play)[option.substr(0, equals)] = option.substr(equals + 1);
+  }
+  return content;
 }
 
 void become_child(const Arguments& arguments) {
@@ -54,7 +63,7 @@ void become_child(const Arguments& arguments) {
 
 Outcome apply_axes(const RunRequest& request, RunSetup& setup) {
   check_settings(request.settings);
-  for (const Axis& axis : all_axes()) {
+  for (const Axis& axis : play_axes()) {
     if (axis.apply == nullptr || !request.settings.contains(axis.name)) continue;
     const Outcome applied = axis.apply(request, setup);
     if (!applied) return Unavailable{skip_reason(axis, request.settings, applied)};

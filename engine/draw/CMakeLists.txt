@@ -1,0 +1,2 @@
+# What a scene is made of, without the renderer.
+rigscale_library(rigscale_scene DIRS .)
