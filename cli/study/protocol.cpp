@@ -121,7 +121,7 @@ std::vector<std::string> child_arguments(const Content& content) {
   if (content.play) {
     words.emplace_back("--play");
     for (const auto& [flag, value] : *content.play) {
-      words.push_back(fmt::format("--play-option={}={}", flag, value));
+      words.push_back(fmt::format("--play-option={}={}", flag.substr(2), value));
     }
   }
   words.insert(words.end(), {"--", content.rig});

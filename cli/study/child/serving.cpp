@@ -32,7 +32,7 @@ void check_settings(const Settings& settings) {
 std::vector<Option> child_options() {
   std::vector<Option> options{
       {"--animation", "INDEX|NAME"}, {"--plugin", "LIB", "", true}, {"--hide", "OUTPUT", "", true}};
-  options.insert(options.end(), {{"--play"}, {"--play-option", "FLAG=VALUE", "", true}});
+  options.insert(options.end(), {{"--play"}, {"--play-option", "NAME=VALUE", "", true}});
   for (const Option& option : replay_options()) options.push_back(option);
   return options;
 }
@@ -45,7 +45,7 @@ Content read_child_content(const Arguments& arguments) {
   content.play.emplace();
   for (const std::string& option : arguments.all("--play-option")) {
     const std::size_t equals = option.find('=');
-    (*content.play)[option.substr(0, equals)] = option.substr(equals + 1);
+    (*content.play)["--" + option.substr(0, equals)] = option.substr(equals + 1);
   }
   return content;
 }
