@@ -12,11 +12,6 @@
 namespace rigscale {
 namespace {
 
-// The floats of a value that mean something, for every type but points.
-std::size_t used_floats(const Slot& slot) {
-  return slot.type == PortType::vec3 ? 3 : port_floats(slot.type, slot.shape);
-}
-
 // Hashes numbers in chunks, with one spelling for zero and one for NaN.
 class FloatHasher {
  public:
@@ -51,7 +46,32 @@ void add_points(FloatHasher& hasher, const float* points, Shape shape) {
   }
 }
 
+void add_value(FloatHasher& hasher, const Value& value) {
+  if (value.type == PortType::points) return add_points(hasher, value.floats.data(), value.shape);
+  hasher.add(value.floats.data(), used_floats(value.type, value.shape));
+}
+
 }  // namespace
+
+std::uint64_t checksum_of(std::span<const Value> values) {
+  FloatHasher hasher;
+  for (const Value& value : values) add_value(hasher, value);
+  return hasher.digest();
+}
+
+std::vector<bool> divertible_outputs(const Program& program) {
+  std::vector<std::uint32_t> shown(program.nodes.size());
+  for (const auto& output : program.outputs) ++shown[output.slot.node];
+  std::vector<bool> divertible;
+  divertible.reserve(program.outputs.size());
+  for (const auto& [name, slot, topology] : program.outputs) {
+    const NodeType& type = program.type_of(slot.node);
+    divertible.push_back(slot.type == PortType::points && type.category != Category::plugin &&
+                         type.outputs.size() == 1 && shown[slot.node] == 1 &&
+                         program.successors[slot.node].empty());
+  }
+  return divertible;
+}
 
 void Instance::Unmap::operator()(float* values) const { munmap(values, bytes); }
 
@@ -76,10 +96,10 @@ void Instance::set_time(float seconds) {
 
 void Instance::set_control(std::size_t control, std::span<const float> value) {
   const auto& [name, slot] = program_->controls.at(control);
-  if (value.size() != used_floats(slot)) {
+  if (value.size() != used_floats(slot.type, slot.shape)) {
     throw std::invalid_argument(fmt::format("control '{}' is a {} and takes {} numbers, not {}.",
-                                            name, name_of(slot.type), used_floats(slot),
-                                            value.size()));
+                                            name, name_of(slot.type),
+                                            used_floats(slot.type, slot.shape), value.size()));
   }
   if (!std::ranges::all_of(value, [](float number) { return std::isfinite(number); })) {
     throw std::invalid_argument(fmt::format("control '{}' cannot be NaN or infinite.", name));
@@ -92,7 +112,7 @@ void Instance::set_control(std::size_t control, std::span<const float> value) {
 
 std::span<const float> Instance::control(std::size_t control) const {
   const Slot& slot = program_->controls.at(control).slot;
-  return {values() + slot.offset, used_floats(slot)};
+  return {values() + slot.offset, used_floats(slot.type, slot.shape)};
 }
 
 void Instance::set_visible(std::size_t output, bool visible) {
@@ -114,16 +134,17 @@ Value Instance::value(const Slot& slot) const {
 
 std::uint64_t Instance::checksum() const {
   FloatHasher hasher;
-  for (std::size_t output = 0; output < program_->outputs.size(); ++output) {
-    if (changes_.visible[output] == 0) continue;
-    const Slot& slot = program_->outputs[output].slot;
-    if (slot.type == PortType::points) {
-      add_points(hasher, values() + slot.offset, slot.shape);
-    } else {
-      hasher.add(values() + slot.offset, used_floats(slot));
-    }
+  for (std::size_t index = 0; index < program_->outputs.size(); ++index) {
+    if (changes_.visible[index] != 0) add_value(hasher, output(index));
   }
   return hasher.digest();
+}
+
+void Instance::divert(std::size_t output, float* floats) {
+  diverted_.resize(program_->heavies.size());
+  const std::uint32_t last = program_->nodes[program_->outputs.at(output).slot.node].record;
+  diverted_[last] = floats;
+  for (const std::uint32_t stage : program_->heavies[last].stages) diverted_[stage] = floats;
 }
 
 }  // namespace rigscale

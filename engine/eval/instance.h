@@ -20,6 +20,13 @@ struct Value {
   std::span<const float> floats;  // laid out as port.h says
 };
 
+// -0 counts as 0, and padding is left out.
+std::uint64_t checksum_of(std::span<const Value> values);
+
+// For each output, whether Instance::divert takes it: a mesh from a built-in node that no other
+// node or output reads.
+std::vector<bool> divertible_outputs(const Program& program);
+
 class Instance {
  public:
   // Reserves the values without touching them, so pages land where they are first used.
@@ -46,11 +53,18 @@ class Instance {
   // As last evaluated while the output was visible.
   Value output(std::size_t index) const { return value(program_->outputs[index].slot); }
   Value value(const Slot& slot) const;
-  // Of all visible outputs. -0 counts as 0, and padding is left out.
+  // Of all visible outputs.
   std::uint64_t checksum() const;
+
+  // Has evaluations write one of divertible_outputs() to `floats`, which is 64-byte aligned, until
+  // it is set to null again. Nothing is written unless the output is dirty, and output() does not
+  // see what is.
+  void divert(std::size_t output, float* floats);
 
   // For schedulers and checks.
   float* values() const { return values_.get(); }
+  // For each of Program::heavies, where it writes instead of its own place. Either may be null.
+  float* const* diverted() const { return diverted_.empty() ? nullptr : diverted_.data(); }
   Changes& changes() { return changes_; }
   // Null unless a Tracer is watching.
   TraceTap* tap() const { return tap_; }
@@ -66,6 +80,7 @@ class Instance {
   std::unique_ptr<float, Unmap> values_;
   float time_ = 0;
   Changes changes_;
+  std::vector<float*> diverted_;
   TraceTap* tap_ = nullptr;
 };
 

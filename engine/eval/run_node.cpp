@@ -6,12 +6,14 @@ namespace rigscale {
 
 NodeContext context_of(const Frame& frame, const Program::Heavy& heavy) {
   const std::uint32_t* records = frame.program->records.data();
-  return {frame.values,
-          {records + heavy.inputs, heavy.input_count},
-          records + heavy.outputs,
-          frame.values + heavy.state,
-          frame.time,
-          frame.parallel};
+  return {
+      frame.values,
+      {records + heavy.inputs, heavy.input_count},
+      records + heavy.outputs,
+      frame.values + heavy.state,
+      frame.time,
+      frame.parallel,
+      frame.diverted == nullptr ? nullptr : frame.diverted[&heavy - frame.program->heavies.data()]};
 }
 
 void run_stage(const Frame& frame, const Program::Heavy& last, std::size_t stage,
@@ -20,8 +22,9 @@ void run_stage(const Frame& frame, const Program::Heavy& last, std::size_t stage
   const NodeContext context = context_of(frame, heavy);
   const std::uint32_t first = tile * kTileBlocks;
   const std::size_t offset = first * block_floats(last.shape);
+  const float* in = stage == 0 ? context.input(0) : context.output();
   heavy.kernel->run_tile(context, {first, std::min(kTileBlocks, block_count(last.shape) - first),
-                                   context.input(0) + offset, context.output() + offset});
+                                   in + offset, context.output() + offset});
 }
 
 void run_heavy(const Frame& frame, const Program::Heavy& heavy) {

@@ -15,7 +15,8 @@ struct Frame {
   float* values;
   float time;
   Parallel parallel;
-  TraceTap* tap = nullptr;  // see traced_run.h
+  TraceTap* tap = nullptr;           // see traced_run.h
+  float* const* diverted = nullptr;  // see Instance::diverted
 };
 
 NodeContext context_of(const Frame& frame, const Program::Heavy& heavy);

@@ -76,17 +76,21 @@ class Parallel {
 class NodeContext {
  public:
   NodeContext(float* values, std::span<const std::uint32_t> inputs, const std::uint32_t* outputs,
-              float* state, float time, Parallel parallel)
+              float* state, float time, Parallel parallel, float* diverted = nullptr)
       : values_(values),
         inputs_(inputs),
         outputs_(outputs),
+        diverted_(diverted),
         state_(state),
         time_(time),
         parallel_(parallel) {}
 
   std::size_t input_count() const { return inputs_.size(); }
   const float* input(std::size_t index) const { return values_ + inputs_[index]; }
-  float* output(std::size_t port = 0) const { return values_ + outputs_[port]; }
+  // It need not hold what the last run wrote there.
+  float* output(std::size_t port = 0) const {
+    return diverted_ != nullptr ? diverted_ : values_ + outputs_[port];
+  }
   // KernelInfo::state_floats of the node's own, 64-byte aligned and kept between frames. They are
   // zero in a new instance and, for a stateful type, again after Instance::reset.
   float* state() const { return state_; }
@@ -97,6 +101,7 @@ class NodeContext {
   float* values_;
   std::span<const std::uint32_t> inputs_;
   const std::uint32_t* outputs_;
+  float* diverted_;  // see Instance::divert
   float* state_;
   float time_;
   Parallel parallel_;

@@ -82,6 +82,11 @@ constexpr std::size_t port_floats(PortType type, Shape shape) {
   return 0;
 }
 
+// The floats of a value that mean something, for every type but points.
+constexpr std::size_t used_floats(PortType type, Shape shape) {
+  return type == PortType::vec3 ? 3 : port_floats(type, shape);
+}
+
 constexpr std::string_view name_of(PortType type) {
   constexpr std::array kNames{"scalar", "vec3", "quat", "matrix", "scalars", "matrices", "points"};
   return kNames[static_cast<std::size_t>(type)];

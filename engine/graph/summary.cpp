@@ -6,6 +6,7 @@
 #include "engine/graph/adjacency.h"
 #include "engine/graph/hasher.h"
 #include "engine/graph/validate.h"
+#include "engine/graph/version.h"
 
 namespace rigscale {
 namespace {
@@ -60,10 +61,8 @@ std::uint64_t output_vertices(const Graph& graph) {
 }
 
 std::string workload_hash(const Graph& graph) {
-  // Rises when a node type computes something else from the same inputs.
-  constexpr std::uint32_t kNodeTypesVersion = 1;
   Hasher hasher;
-  hasher.add(kNodeTypesVersion);
+  hasher.add(kKernelsVersion);
   std::unordered_map<const void*, std::uint64_t> array_hashes;
   const auto add_arrays = [&](const auto& arrays) {
     for (const auto& [name, array] : arrays) {

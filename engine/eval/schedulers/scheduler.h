@@ -28,11 +28,9 @@ class Scheduler {
  protected:
   // A frame that `splits` must be run inside the pool.
   static Frame frame_of(Instance& instance, bool splits) {
-    return {&instance.program(),
-            instance.values(),
-            instance.time(),
-            {splits ? split_in_arena : nullptr},
-            instance.tap()};
+    return {&instance.program(), instance.values(),
+            instance.time(),     {splits ? split_in_arena : nullptr},
+            instance.tap(),      instance.diverted()};
   }
 
   void run_nodes(const Frame& frame, std::span<const std::uint32_t> nodes) const {
