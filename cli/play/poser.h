@@ -22,11 +22,12 @@ class Poser {
  public:
   virtual ~Poser() = default;
 
-  // As Performance::checksum, of the geometry that this poser gives.
+  // As Performance::checksum, of the geometry that this poser gives. It comes after rehearse(), so
+  // that it covers what was cached, and does not warm the first pass.
   virtual std::string checksum(const std::function<void()>& after_frame) = 0;
 
-  // Whatever passes come before the warm one. `show` plays one whole frame, which calls pose() once
-  // and draws, and returns its time in ms.
+  // Whatever passes come before the warm one; call it first of all. `show` plays one whole frame,
+  // which calls pose() once and draws, and returns its time in ms.
   virtual void rehearse(const std::function<double(std::uint64_t frame)>& /*show*/) {}
 
   // These bracket the timed frames.

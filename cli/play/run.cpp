@@ -38,11 +38,6 @@ RunReport measure_play(const RunRequest& request, const RunSetup& setup) {
   if (!made) return {kSkipped, made.reason()};
   Poser& poser = **made;
 
-  Run run{.workload = cast.description.workload,
-          .checksum = poser.checksum(std::ref(heartbeat)),
-          .load_ms = cast.load_ms,
-          .compile_ms = cast.compile_ms,
-          .used = setup.used};
   poser.rehearse([&](std::uint64_t frame) {
     const Stopwatch playing;
     poser.pose(frame);
@@ -50,6 +45,11 @@ RunReport measure_play(const RunRequest& request, const RunSetup& setup) {
     heartbeat();
     return ms;
   });
+  Run run{.workload = cast.description.workload,
+          .checksum = poser.checksum(std::ref(heartbeat)),
+          .load_ms = cast.load_ms,
+          .compile_ms = cast.compile_ms,
+          .used = setup.used};
   FrameLoop loop([&](std::uint64_t frame) { return poser.pose(frame); }, setup.pace_fps,
                  std::ref(heartbeat));
   const auto held = time_frames(request, loop, probes, run, [&](bool starting) {
