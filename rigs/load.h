@@ -43,6 +43,9 @@ struct LoadOptions {
   // Shared libraries whose node types are spliced into each rig; Rig::warnings says where.
   std::vector<std::string> plugins;
   ReplayOptions replay;
+  // For `play`. A broken mesh of a glTF or USD file is left out with a warning, and so is, without
+  // one, whatever scenes::open makes a set of.
+  bool for_drawing = false;
 };
 
 struct LoadedRigs {

@@ -49,6 +49,7 @@ std::string convert_once(const ImportJob& job, const std::function<std::string()
   Hasher hasher;
   hasher.add_list(job.path.native());
   hasher.add_list(job.bytes);
+  hasher.add(job.options.for_drawing ? 1 : 0);
   const std::uint64_t key = hasher.digest();
 
   off_t end = 0;

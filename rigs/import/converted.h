@@ -15,7 +15,7 @@ namespace rigscale {
 void share_conversions();
 
 // `convert` runs as in run_isolated, and gives the bytes of a asset::Conversion. It may depend on
-// the job's file, but not on its options.
+// the job's file, but on no option other than `for_drawing`.
 Rig import_converted(const ImportJob& job, std::string_view format, const Isolation& isolation,
                      const std::function<std::string()>& convert);
 

@@ -48,6 +48,11 @@ const Importer& importer_for(std::string_view bytes) {
   if (bytes.find_first_not_of(" \t\r\n") == std::string_view::npos) {
     throw BadFile("the file is empty.", remedy);
   }
+  if (bytes.starts_with("RIGPOINT") || bytes.starts_with("Ptex")) {
+    throw BadFile(fmt::format("this is {}, which is drawn and has no rig to evaluate.",
+                              bytes.starts_with("Ptex") ? "a Ptex texture" : "a point cache"),
+                  "Give it to `rigscale play`.");
+  }
   for (const Lookalike& lookalike : kLookalikes) {
     if (!bytes.starts_with(lookalike.start)) continue;
     throw BadFile(fmt::format("this is {}, not a format that rigscale reads.", lookalike.what),

@@ -11,6 +11,8 @@
 #include <memory>
 #include <system_error>
 
+#include "rigs/import/text.h"
+
 namespace rigscale {
 namespace {
 
@@ -97,6 +99,10 @@ std::string gunzip_if_needed(std::string bytes, MemoryBudget& memory) {
   contents.reserve(size);
   inflate_members(bytes, [&](std::string_view piece) { contents += piece; });
   return contents;
+}
+
+std::string read_contents(const std::filesystem::path& path, MemoryBudget& memory) {
+  return decode_if_marked(gunzip_if_needed(read_bytes(path, "the file", memory), memory));
 }
 
 }  // namespace rigscale

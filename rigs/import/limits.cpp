@@ -8,7 +8,7 @@ namespace rigscale {
 
 void MemoryBudget::require(double bytes, std::string_view what) const {
   if (used_ + bytes <= limit_) return;
-  throw BadFile(
+  throw OutOfBudget(
       fmt::format("{} would need about {:.0f} MB of memory, but {:.0f} MB are available.", what,
                   std::ceil((used_ + bytes) / kMegabyte), limit_ / kMegabyte),
       "Use a smaller rig, a lower --resolution or fewer characters, or free some memory.");

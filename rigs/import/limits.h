@@ -18,6 +18,18 @@ class BadFile : public std::invalid_argument {
       : std::invalid_argument(problem + "\n" + remedy) {}
 };
 
+// A refusal for size, which a reader that skips broken parts must not take for one.
+class OutOfBudget : public BadFile {
+ public:
+  using BadFile::BadFile;
+};
+
+// The first line of an error's message, without its remedy.
+inline std::string problem_of(const std::exception& error) {
+  const std::string_view message = error.what();
+  return std::string(message.substr(0, message.find('\n')));
+}
+
 // For files that people and their scripts write, to whom "export it again" is no help: calls
 // `read`, and puts `remedy` in the place of that one.
 auto with_remedy(std::string_view remedy, const auto& read) {

@@ -12,63 +12,13 @@
 #include "rigs/import/costs/overlay.h"
 #include "rigs/import/importer.h"
 #include "rigs/import/input_file.h"
+#include "rigs/import/parts.h"
 #include "rigs/import/spellings.h"
 #include "rigs/import/text.h"
 #include "rigs/presets/presets.h"
-#include "rigs/suggest.h"
 
 namespace rigscale {
 namespace {
-
-struct Part {
-  std::string text;
-  bool is_file;
-};
-
-bool names_file(std::string_view text) {
-  if (is_preset(text) && text.find(':') == std::string_view::npos) return false;
-  // A file that cannot be looked at is still a file: reading it gives the cause.
-  std::error_code error;
-  return std::filesystem::exists(text, error) || error == std::errc::permission_denied;
-}
-
-[[noreturn]] void reject_unknown(std::string_view text, std::string_view argument) {
-  const std::string_view name = text.substr(0, text.find(':'));
-  const std::string within = text == argument ? "" : fmt::format(" (in '{}')", argument);
-  if (name.find_first_of("./") != std::string_view::npos) {
-    throw std::invalid_argument(
-        fmt::format("{}{}: no such file.\nCheck the path, or run 'rigscale rigs' for the presets.",
-                    text, within));
-  }
-  std::vector<std::string> presets;
-  for (const PresetInfo& preset : list_presets()) presets.push_back(preset.name);
-  throw std::invalid_argument(fmt::format("'{}'{} is neither a file nor a preset.\n{}", name,
-                                          within, suggest(name, presets)));
-}
-
-// Each part is the longest stretch that names a file, or else runs to the next '+'.
-std::vector<Part> split_argument(std::string_view argument) {
-  constexpr std::ptrdiff_t kMostParts = 256;
-  if (std::ranges::count(argument, '+') >= kMostParts) {
-    throw std::invalid_argument(fmt::format(
-        "a scene may join at most {} rigs.\nUse --characters for copies of one.", kMostParts));
-  }
-  std::vector<Part> parts;
-  for (std::size_t start = 0; start <= argument.size(); start += parts.back().text.size() + 1) {
-    std::string_view text = argument.substr(start);
-    while (!names_file(text) && text.find('+') != std::string_view::npos) {
-      text = text.substr(0, text.rfind('+'));
-    }
-    if (text.empty()) {
-      throw std::invalid_argument(fmt::format(
-          "the rig '{}' lacks a name.\nGive a file or a preset, or several as in hero+biped.",
-          argument));
-    }
-    parts.push_back({std::string(text), names_file(text)});
-    if (!parts.back().is_file && !is_preset(text)) reject_unknown(text, argument);
-  }
-  return parts;
-}
 
 void check_options(const std::vector<Part>& parts, const LoadOptions& options) {
   if (!std::isfinite(options.resolution) || options.resolution <= 0) {
@@ -81,22 +31,6 @@ void check_options(const std::vector<Part>& parts, const LoadOptions& options) {
         "--animation is '{}', but a preset has only its own motion.\nLeave the option out.",
         options.animation));
   }
-}
-
-// Puts the rig's name in front of the messages that lack it.
-template <class Work>
-void naming_errors(const Part& part, const Work& work) {
-  try {
-    work();
-  } catch (const BadFile& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", part.text, error.what()));
-  } catch (const GraphError& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", part.text, error.what()));
-  }
-}
-
-std::string read_contents(const std::string& path, MemoryBudget& memory) {
-  return decode_if_marked(gunzip_if_needed(read_bytes(path, "the file", memory), memory));
 }
 
 Rig import_file(const std::string& path, const LoadOptions& options, const PluginTypes& plugins,
@@ -195,7 +129,7 @@ double least_character_bytes(const Graph& graph) {
 }  // namespace
 
 LoadedRigs load_rigs(std::string_view argument, const LoadOptions& options) {
-  const std::vector<Part> parts = split_argument(argument);
+  const std::vector<Part> parts = split_argument(argument, Presets::rigs);
   check_options(parts, options);
   MemoryBudget memory(options.memory_bytes);
   for (const Part& part : parts) {

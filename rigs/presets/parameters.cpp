@@ -49,6 +49,12 @@ const Parameter& parameter(std::string_view name) {
        "serial puts limbs and deformers needlessly in sequence"},
       {"mix", &S::mix, 0, 1, {"full", "light"}, "light has curves and transforms only"},
       {"legacy", &S::legacy, 0, 1, {}, "1 adds nodes that allocate, as old studio code does"},
+      {"meshes", &S::meshes, 1, 10'000'000, {}, "meshes in the city"},
+      {"instances", &S::instances, 1, 50'000'000, {}, "particles, or people in the crowd"},
+      {"triangles", &S::triangles, 100, 50'000'000, {}, "triangles of water in each frame"},
+      {"frames", &S::frames, 2, 100'000, {}, "frames in the point cache, which loops"},
+      {"streamed", &S::streamed, 0, 1, {}, "1 reads each mesh from disk when it is first seen"},
+      {"full", &S::full, 0, 1, {}, "1 gives a scene its film size, unless a size is named"},
   };
   return *std::ranges::find(all, name, &Parameter::name);
 }

@@ -21,6 +21,13 @@ struct PresetSettings {
   std::uint64_t layout = 0;  // parallel, serial
   std::uint64_t mix = 0;     // full, light
   std::uint64_t legacy = 0;
+  // Those of scenes.
+  std::uint64_t meshes = 0;
+  std::uint64_t instances = 0;
+  std::uint64_t triangles = 0;
+  std::uint64_t frames = 0;
+  std::uint64_t streamed = 0;
+  std::uint64_t full = 0;
 };
 
 inline constexpr std::uint64_t kMostPresetVertices = 200'000'000;

@@ -116,7 +116,7 @@ std::vector<T> Accessors::read(const Field& accessor, const ElementType& type) {
   const auto copy = [&](const char* from, std::uint64_t element) {
     for (std::uint32_t i = 0; i < type.width; ++i) {
       const double value = read_component(from, i, component, normalized);
-      if (!fits<T>(value)) {
+      if (!fits<T>(value) && (finite_only_ || !std::is_floating_point_v<T>)) {
         accessor.reject(fmt::format(
             "holds {} at item {}.",
             std::isfinite(value) ? fmt::format("the index {}", value) : "NaN or infinity",

@@ -29,8 +29,8 @@ struct ElementType {
   std::string_view name;
   std::uint32_t width;
 };
-inline constexpr ElementType kScalar{"SCALAR", 1}, kVec3{"VEC3", 3}, kVec4{"VEC4", 4},
-    kMat4{"MAT4", 16};
+inline constexpr ElementType kScalar{"SCALAR", 1}, kVec2{"VEC2", 2}, kVec3{"VEC3", 3},
+    kVec4{"VEC4", 4}, kMat4{"MAT4", 16};
 
 // A `reference` is a field whose value is an accessor's index. Every fault is a BadFile: another
 // type than the one asked for, data past the end of its view, NaN or infinity.
@@ -38,6 +38,9 @@ class Accessors {
  public:
   Accessors(Field root, Buffers& buffers, MemoryBudget& memory)
       : root_(std::move(root)), buffers_(buffers), memory_(memory) {}
+
+  // From now on NaN and infinity are passed on, for a caller that patches them.
+  void allow_non_finite() { finite_only_ = false; }
 
   Field accessor(const Field& reference) const { return reference.item_of(root_["accessors"]); }
 
@@ -57,6 +60,7 @@ class Accessors {
   Field root_;
   Buffers& buffers_;
   MemoryBudget& memory_;
+  bool finite_only_ = true;
   std::map<std::pair<std::uint64_t, std::uint32_t>, FloatArray> cache_;  // by index and width
 };
 

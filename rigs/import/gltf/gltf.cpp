@@ -96,18 +96,17 @@ void list_files(const Field& root, const ImportJob& job) {
   }
 }
 
-asset::Model read_model(const ImportJob& job) {
-  const Container container = open_container(job.bytes);
-  const JsonDocument document(container.json, job.memory);
-  const Field root = document.root();
-  asset::Model model;
+}  // namespace
+
+void read_header(const ImportJob& job, const Field& root, asset::Model& model) {
   check_version(root);
   check_extensions(root, model);
   list_files(root, job);
+}
 
-  Buffers buffers(job, root, container.binary);
-  Accessors accessors(root, buffers, job.memory);
-  const Source source{root, buffers, accessors, job.memory};
+asset::Model read_model(const ImportJob& job, const Source& source) {
+  asset::Model model;
+  read_header(job, source.root, model);
   read_nodes(source, model);
   read_skins(source, model);
   read_meshes(source, model);
@@ -115,7 +114,6 @@ asset::Model read_model(const ImportJob& job) {
   return model;
 }
 
-}  // namespace
 }  // namespace gltf
 
 bool is_gltf(std::string_view bytes) {
@@ -125,7 +123,15 @@ bool is_gltf(std::string_view bytes) {
 }
 
 Rig import_gltf(const ImportJob& job) {
-  return asset::build_rig(gltf::read_model(job), job.options, job.memory);
+  const auto read = [&] {
+    const gltf::Container container = gltf::open_container(job.bytes);
+    const JsonDocument document(container.json, job.memory);
+    gltf::Buffers buffers(job, document.root(), container.binary);
+    gltf::Accessors accessors(document.root(), buffers, job.memory);
+    return gltf::read_model(
+        job, {document.root(), buffers, accessors, job.memory, job.options.for_drawing});
+  };
+  return asset::build_rig(read(), job.options, job.memory);
 }
 
 }  // namespace rigscale

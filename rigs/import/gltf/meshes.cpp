@@ -9,11 +9,10 @@
 
 #include "rigs/import/gltf/draco.h"
 #include "rigs/import/gltf/reader.h"
+#include "rigs/import/text.h"
 
 namespace rigscale::gltf {
 namespace {
-
-enum Mode : std::uint8_t { kTriangles = 4, kTriangleStrip = 5, kTriangleFan = 6 };
 
 // What was put right on the way, over all meshes.
 struct Repairs {
@@ -22,23 +21,6 @@ struct Repairs {
 
 // Morph targets by their position and normal accessors, which many primitives may share.
 using TargetCache = std::map<std::array<std::uint64_t, 3>, BlendTarget>;
-
-std::vector<std::uint32_t> triangles_of(std::vector<std::uint32_t> corners, std::uint64_t mode) {
-  if (mode == kTriangles) {
-    corners.resize(corners.size() / 3 * 3);
-    return corners;
-  }
-  std::vector<std::uint32_t> triangles;
-  for (std::size_t i = 0; i + 2 < corners.size(); ++i) {
-    if (mode == kTriangleStrip) {
-      triangles.insert(triangles.end(),
-                       {corners[i], corners[i + 1 + i % 2], corners[i + 2 - i % 2]});
-    } else if (mode == kTriangleFan) {
-      triangles.insert(triangles.end(), {corners[i + 1], corners[i + 2], corners[0]});
-    }
-  }
-  return triangles;
-}
 
 // The skin node divides by the sum itself, so a wrong sum is only counted here.
 void repair_weights(std::span<float> weights, Repairs& repairs) {
@@ -244,18 +226,22 @@ std::vector<std::string> read_target_names(const Field& mesh, std::size_t target
   return names;
 }
 
-asset::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs) {
+asset::Mesh read_mesh(const Source& source, const Field& field, const std::string& name,
+                      Repairs& repairs, std::vector<std::string>& warnings) {
   asset::Mesh mesh;
   TargetCache cache;
   std::size_t targets = 0;
-  for (const Field& item : field["primitives"].items()) {
-    auto primitive = PrimitiveReader(source, item).read(cache, repairs);
-    if (!primitive) {
-      ++repairs.empty_primitives;
-      continue;
-    }
-    targets = std::max(targets, primitive->targets.size());
-    mesh.primitives.push_back(std::move(*primitive));
+  for (std::uint32_t number = 0; number < field["primitives"].size(); ++number) {
+    read_or_skip(source, fmt::format("primitive {} of the mesh {}", number, name), warnings, [&] {
+      auto primitive = PrimitiveReader(source, field["primitives"].at(number)).read(cache, repairs);
+      if (!primitive) {
+        ++repairs.empty_primitives;
+        return;
+      }
+      primitive->number = number;
+      targets = std::max(targets, primitive->targets.size());
+      mesh.primitives.push_back(std::move(*primitive));
+    });
   }
   for (asset::Primitive& primitive : mesh.primitives) {
     if (primitive.targets.empty()) continue;
@@ -268,6 +254,23 @@ asset::Mesh read_mesh(const Source& source, const Field& field, Repairs& repairs
 
 }  // namespace
 
+std::vector<std::uint32_t> triangles_of(std::vector<std::uint32_t> corners, std::uint64_t mode) {
+  if (mode == kTriangles) {
+    corners.resize(corners.size() / 3 * 3);
+    return corners;
+  }
+  std::vector<std::uint32_t> triangles;
+  for (std::size_t i = 0; i + 2 < corners.size(); ++i) {
+    if (mode == kTriangleStrip) {
+      triangles.insert(triangles.end(),
+                       {corners[i], corners[i + 1 + i % 2], corners[i + 2 - i % 2]});
+    } else if (mode == kTriangleFan) {
+      triangles.insert(triangles.end(), {corners[i + 1], corners[i + 2], corners[0]});
+    }
+  }
+  return triangles;
+}
+
 void read_meshes(const Source& source, asset::Model& model) {
   const Field meshes = source.root["meshes"];
   model.meshes.resize(meshes.size());
@@ -278,7 +281,12 @@ void read_meshes(const Source& source, asset::Model& model) {
   for (const asset::Node& node : model.nodes) {
     if (!node.shown || node.mesh == asset::kNone) continue;
     asset::Mesh& mesh = model.meshes[node.mesh];
-    if (!done[node.mesh]) mesh = read_mesh(source, meshes.at(node.mesh), repairs);
+    if (!done[node.mesh]) {
+      const std::string name = node.name.empty() ? std::to_string(node.mesh) : shown(node.name);
+      read_or_skip(source, "the mesh " + name, model.warnings, [&] {
+        mesh = read_mesh(source, meshes.at(node.mesh), name, repairs, model.warnings);
+      });
+    }
     done[node.mesh] = true;
     if (node.skin == asset::kNone) continue;
     if (!std::ranges::all_of(mesh.primitives, has_weights)) ++skins_without_weights;

@@ -65,14 +65,15 @@ std::vector<Affine> read_instances(const Source& source, const Field& attributes
 
 void read_mesh_use(const Source& source, const Field& field, asset::Node& node) {
   const Field meshes = source.root["meshes"];
-  node.mesh = field["mesh"].index_into(meshes);
+  const std::uint32_t mesh = field["mesh"].index_into(meshes);
   if (field["skin"]) node.skin = field["skin"].index_into(source.root["skins"]);
-  const Field weights = field["weights"] ? field["weights"] : meshes.at(node.mesh)["weights"];
+  const Field weights = field["weights"] ? field["weights"] : meshes.at(mesh)["weights"];
   source.memory.charge(weights.size() * sizeof(float), "the morph weights");
   node.weights = weights.numbers();
   if (const Field instancing = field["extensions"]["EXT_mesh_gpu_instancing"]) {
     node.instances = read_instances(source, instancing["attributes"]);
   }
+  node.mesh = mesh;
 }
 
 void adopt_children(const Field& nodes, std::uint32_t parent, asset::Model& model) {
@@ -148,7 +149,10 @@ void read_nodes(const Source& source, asset::Model& model) {
     asset::Node& node = model.nodes[id];
     node.name = optional_name(field["name"]);
     read_transform(field, node);
-    if (field["mesh"]) read_mesh_use(source, field, node);
+    if (field["mesh"]) {
+      read_or_skip(source, fmt::format("the mesh of node {}", id), model.warnings,
+                   [&] { read_mesh_use(source, field, node); });
+    }
     adopt_children(nodes, id, model);
   }
   choose_scene(source.root, model);

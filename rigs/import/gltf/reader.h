@@ -13,14 +13,45 @@ struct Source {
   Buffers& buffers;
   Accessors& accessors;
   MemoryBudget& memory;
+  bool skip_broken = false;  // a broken mesh is left out, with a warning
 };
 
-// Each step needs those above it.
+// Takes the steps below, each of which needs those above it.
+asset::Model read_model(const ImportJob& job, const Source& source);
+
+// Checks the version and the extensions, and lists the files that the document names.
+void read_header(const ImportJob& job, const Field& root, asset::Model& model);
 void read_nodes(const Source& source, asset::Model& model);
 void read_skins(const Source& source, asset::Model& model);
 // Meshes that no shown node uses are left empty.
 void read_meshes(const Source& source, asset::Model& model);
 void read_animations(const Source& source, asset::Model& model);
+
+// Calls `read`. If the source skips what is broken, a fault becomes a warning that names `what`.
+void read_or_skip(const Source& source, const std::string& what, std::vector<std::string>& warnings,
+                  const auto& read) {
+  try {
+    read();
+  } catch (const OutOfBudget&) {
+    throw;
+  } catch (const BadFile& error) {
+    if (!source.skip_broken) throw;
+    warnings.push_back(what + " is skipped: " + problem_of(error));
+  }
+}
+
+enum Mode : std::uint8_t {
+  kPoints,
+  kLines,
+  kLineLoop,
+  kLineStrip,
+  kTriangles,
+  kTriangleStrip,
+  kTriangleFan,
+};
+
+// Three corners for each triangle of a list, a strip or a fan, and none for other modes.
+std::vector<std::uint32_t> triangles_of(std::vector<std::uint32_t> corners, std::uint64_t mode);
 
 // Names only help the reader, so one of the wrong type is ignored.
 inline std::string optional_name(const Field& name) {

@@ -46,6 +46,7 @@ struct Primitive {
   // For each vertex, from 0 for linear skinning to 1 for dual quaternions. Null is all linear, and
   // must be if there are normals.
   FloatArray dual_shares;
+  std::uint32_t number = 0;  // its place in the file's mesh, where some may have been left out
 
   std::uint32_t vertex_count() const { return positions->size() / 3; }
 };

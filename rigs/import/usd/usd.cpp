@@ -16,8 +16,8 @@
 namespace rigscale {
 namespace {
 
-// The converter is in this program rather than on disk. Its arguments are the file's path, and then
-// a name and a text for each module.
+// The converter is in this program rather than on disk. Its arguments are the file's path, a word
+// for the last module's main(), and then a name and a text for each module.
 constexpr const char* kLauncher = R"(
 import sys
 sys.path = [folder for folder in sys.path if folder]  # not the working folder
@@ -27,10 +27,10 @@ try:
 except ImportError as error:
     os.write(3, os.fsencode(f"{sys.executable} cannot read USD: {error}.\nRun 'rigscale setup usd'."))
     sys.exit(3)
-for name, text in zip(sys.argv[2::2], sys.argv[3::2]):
+for name, text in zip(sys.argv[3::2], sys.argv[4::2]):
     sys.modules[name] = module = types.ModuleType(name)
     exec(compile(text, name, "exec"), module.__dict__)
-module.main(sys.argv[1])
+module.main(sys.argv[1], sys.argv[2])
 )";
 // Each comes after those that it imports.
 constexpr std::array kModules{"usd_model", "usd_transforms", "usd_meshes", "usd_convert"};
@@ -47,7 +47,8 @@ std::string variable(const char* name) {
       python.string(), std::strerror(errno)));
 }
 
-[[noreturn]] void become_converter(const ImportJob& job) {
+[[noreturn]] void become_converter(const ImportJob& job, const std::string& word,
+                                   std::span<const UsdModule> more) {
   const int input = ::memfd_create("rigscale-usd", 0);
   std::FILE* const stream = ::fdopen(input, "w");
   if (stream == nullptr || std::fwrite(job.bytes.data(), job.bytes.size(), 1, stream) != 1 ||
@@ -61,13 +62,17 @@ std::string variable(const char* name) {
 
   // A studio's own Python may need its PYTHONPATH; ours must not see it.
   const bool own = variable("RIGSCALE_USD_PYTHON").empty();
-  std::vector<std::string> words{usd_python(), own ? "-IB" : "-B", "-c", kLauncher, job.path};
+  std::vector<std::string> words{usd_python(), own ? "-IB" : "-B", "-c", kLauncher, job.path, word};
   for (const char* module : kModules) {
     words.emplace_back(module);
     words.emplace_back(usd_scripts().at(fmt::format("{}.py", module)));
   }
+  for (const UsdModule& module : more) {
+    words.emplace_back(module.name);
+    words.emplace_back(module.text);
+  }
   std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  std::ranges::transform(words, arguments.begin(), [](std::string& text) { return text.data(); });
   ::execvp(arguments.front(), arguments.data());
   report_missing(words.front());
 }
@@ -80,6 +85,12 @@ bool is_package(std::string_view bytes) {
   std::memcpy(&length, &bytes[kNameLengthAt], sizeof length);
   const std::string name = lower_case(bytes.substr(kNameAt, length));
   return name.ends_with(".usd") || name.ends_with(".usda") || name.ends_with(".usdc");
+}
+
+// A small file may bring in layers of any size, so its own says nothing of the limits.
+Isolation usd_limits(const ImportJob& job) {
+  constexpr double kSeconds = 540;
+  return {"OpenUSD", kSeconds, static_cast<double>(job.options.memory_bytes)};
 }
 
 }  // namespace
@@ -95,10 +106,15 @@ std::filesystem::path usd_python() {
 }
 
 Rig import_usd(const ImportJob& job) {
-  // A small file may bring in layers of any size, so its own says nothing of the limits.
-  constexpr double kSeconds = 540;
-  const Isolation limits{"OpenUSD", kSeconds, static_cast<double>(job.options.memory_bytes)};
-  return import_converted(job, "USD", limits, [&]() -> std::string { become_converter(job); });
+  return import_converted(job, "USD", usd_limits(job), [&]() -> std::string {
+    become_converter(job, job.options.for_drawing ? "drawn" : "whole", {});
+  });
+}
+
+std::string run_usd_modules(const ImportJob& job, std::span<const UsdModule> modules,
+                            const std::string& word) {
+  return run_isolated(usd_limits(job),
+                      [&]() -> std::string { become_converter(job, word, modules); });
 }
 
 }  // namespace rigscale

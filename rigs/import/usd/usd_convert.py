@@ -6,12 +6,12 @@ import os
 import re
 import sys
 import tempfile
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
 import numpy as np
 from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdSkel
 
-from usd_meshes import add_mesh, add_shapes, bind, bind_to_one_joint
+from usd_meshes import add_mesh, add_shapes, bind, bind_to_one_joint, check_mesh
 from usd_model import NONE, BadFile, Model
 from usd_transforms import EARLIEST, Skeleton, add_prim_node
 
@@ -44,8 +44,12 @@ def open_layer(path: str, content: bytes, scratch: str) -> Any:
 
 
 class Converter:
-    def __init__(self, stage: Any) -> None:
+    """If the rig is `drawn`, broken meshes are left out, and so is what plays better as a set."""
+
+    def __init__(self, stage: Any, drawn: bool) -> None:
         self.stage = stage
+        self.drawn = drawn
+        self.taken: dict[Any, int] = {}  # by path: the node of each drawn mesh, or NONE if broken
         self.model = Model(stage.GetTimeCodesPerSecond())
         self.cache = UsdSkel.Cache()
         self.node_of: dict[Any, int] = {}  # by path
@@ -65,6 +69,8 @@ class Converter:
                 walk.PruneChildren()
             elif prim.IsA(UsdSkel.Root):
                 self.find_bindings(UsdSkel.Root(prim))
+        if self.drawn:
+            prims = self.without_scenery(prims)
         for prim in prims:
             parent = self.node_of.get(prim.GetPath().GetParentPath(), NONE)
             if prim.GetPath() in self.bindings and self.is_skinned(prim):
@@ -76,13 +82,43 @@ class Converter:
             if prim.IsA(UsdSkel.Skeleton):
                 self.add_skeleton(prim)
         for prim in prims:
-            self.add_geometry(prim)
+            (self.add_if_sound if self.drawn else self.add_geometry)(prim)
         if not self.model.meshes and not self.skeletons:
             faults = self.stage.GetCompositionErrors()
             raise BadFile("the stage has no meshes and no skeletons"
                           + (f": {first_line(faults[0])}." if faults else ".")
                           + "\nOpen the layer that holds or refers to the character.")
         return self.model
+
+    def without_scenery(self, prims: list[Any]) -> list[Any]:
+        """Keeps the meshes of characters, the skeletons, and the prims above them."""
+        roots = [prim.GetPath() for prim in prims if prim.IsA(UsdSkel.Root)]
+        kept = set()
+        for prim in prims:
+            path = prim.GetPath()
+            carried = (prim.IsA(UsdGeom.Mesh) and any(map(path.HasPrefix, roots))
+                       and not UsdGeom.Mesh(prim).GetPointsAttr().ValueMightBeTimeVarying())
+            if carried or path in self.bindings or prim.IsA(UsdSkel.Skeleton):
+                kept.update(path.GetPrefixes())
+        return [prim for prim in prims if prim.GetPath() in kept]
+
+    def add_if_sound(self, prim: Any) -> None:
+        model, path = self.model, prim.GetPath()
+        if prim.IsA(UsdGeom.Gprim) != prim.IsA(UsdGeom.Mesh) or prim.IsA(UsdGeom.PointInstancer):
+            return
+        node = model.nodes[self.node_of[path]] if prim.IsA(UsdGeom.Mesh) else None
+        meshes, skins, tracks = len(model.meshes), len(model.skins), len(model.tracks)
+        try:
+            self.add_geometry(prim)
+            for mesh in model.meshes[meshes:]:
+                check_mesh(mesh, path)
+                self.taken[path] = self.node_of[path]
+        except BadFile as error:
+            if node is None:
+                raise
+            del model.meshes[meshes:], model.skins[skins:], model.tracks[tracks:]
+            node.mesh = node.skin = self.taken[path] = NONE
+            model.omit(f"{str(error).rstrip('.')}, so this mesh is skipped", path)
 
     def find_bindings(self, root: Any) -> None:
         self.cache.Populate(root, WITH_INSTANCES)
@@ -171,13 +207,11 @@ def files_of(stage: Any) -> set[str]:
     return {path for path in outer if os.path.isfile(path)}
 
 
-def convert(path: str, scratch: str) -> bytes:
+def open_stage(path: str, scratch: str) -> Any:
     layer = open_layer(os.path.abspath(path), sys.stdin.buffer.read(), scratch)
     if not layer:
         raise BadFile("OpenUSD cannot open the file.")
-    stage = Usd.Stage.Open(layer, Usd.Stage.LoadAll)
-    model = Converter(stage).convert()
-    return model.write(name for name in files_of(stage) if not name.startswith(scratch))
+    return Usd.Stage.Open(layer, Usd.Stage.LoadAll)
 
 
 def answer(content: bytes, status: int) -> NoReturn:
@@ -186,10 +220,13 @@ def answer(content: bytes, status: int) -> NoReturn:
     os._exit(status)  # tearing a large stage down takes long
 
 
-def main(path: str) -> NoReturn:
+def serve(path: str, convert: Callable[[Any, list[str]], bytes]) -> NoReturn:
+    """Answers with what `convert` makes of the stage and the names of its files."""
     try:
         with tempfile.TemporaryDirectory(prefix="rigscale-") as scratch:
-            content = convert(path, scratch)
+            stage = open_stage(path, scratch)
+            files = sorted(name for name in files_of(stage) if not name.startswith(scratch))
+            content = convert(stage, files)
     except MemoryError:
         answer(b"", OUT_OF_MEMORY_STATUS)
     except BadFile as error:
@@ -199,3 +236,7 @@ def main(path: str) -> NoReturn:
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
         answer(os.fsencode(f"the stage cannot be read: {first_line(error)}."), BAD_FILE_STATUS)
     answer(content, 0)
+
+
+def main(path: str, use: str) -> NoReturn:
+    serve(path, lambda stage, files: Converter(stage, use == "drawn").convert().write(files))

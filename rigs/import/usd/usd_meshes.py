@@ -42,6 +42,16 @@ def add_mesh(model: Model, prim: Any, node: int) -> Mesh | None:
     return model.meshes[-1]
 
 
+def check_mesh(mesh: Mesh, path: Any) -> None:
+    """Finds early the faults for which the whole rig would be refused."""
+    corners = np.asarray(mesh.triangles)
+    if corners.size and not 0 <= corners.min() <= corners.max() < len(mesh.positions):
+        raise BadFile(f"{path} has a face with a point that the mesh lacks.")
+    arrays = [mesh.positions, mesh.weights, *(target.deltas for target in mesh.targets)]
+    if not all(np.isfinite(values).all() for values in arrays):
+        raise BadFile(f"{path} holds a number that is not finite.")
+
+
 def target_of(offsets: Array, indices: Array, count: int, path: Any) -> Target:
     """Without indices, there is an offset for every point."""
     offsets = np.array([] if offsets is None else offsets).reshape(-1, 3)
