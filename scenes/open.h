@@ -3,12 +3,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "scenes/costume.h"
 #include "scenes/set.h"
 
 namespace rigscale::scenes {
@@ -21,24 +21,20 @@ struct OpenOptions {
   std::uint64_t memory_bytes = UINT64_MAX;
 };
 
-// How the file of a rig says that one of its outputs looks. Attributes are for the output's own
-// vertices and triangles.
-struct Costume {
-  std::optional<Vec3> color;
-  draw::Attribute colors, uv;
-  std::shared_ptr<const draw::TextureSource> texture;
-};
-
 struct Opened {
-  // The parts that the engine evaluates, as an argument for load_rigs. Empty if there are none.
+  // The parts that the engine evaluates, as an argument for load_rigs with `for_drawing` set.
+  // Empty if there are none.
   std::string rigs;
-  // For each of those rigs, in order: by the name of the output.
-  std::vector<std::map<std::string, Costume>> costumes;
+  // For each of those rigs, in order.
+  std::vector<Costumes> costumes;
   // In the order typed, each in world space.
   std::vector<std::unique_ptr<Set>> sets;
   // False if the only sets are the unmoving remainders of the rigs' own files, among which the rigs
   // stay where they are. Otherwise the rigs go to the first set's spot.
   bool rigs_take_spot = false;
+  // About the rigs' costumes. Each warning starts with its file's name.
+  std::vector<std::string> warnings;
+  std::vector<std::filesystem::path> files;
 };
 
 // Throws std::invalid_argument, with a finished message, for a fault in the argument or a file that

@@ -13,7 +13,7 @@ packages=(
   g++ cmake ninja-build pkgconf
   libboost-math-dev libcli11-dev libdraco-dev libfmt-dev libgraphviz-dev libhwloc-dev libhwy-dev
   libmeshoptimizer-dev libpapi-dev libtbb-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
-  libassimp-dev libpugixml-dev
+  libassimp-dev libjpeg-dev libpng-dev libpugixml-dev
   libjemalloc2 libmimalloc2.0
 )
 for group in "$@"; do

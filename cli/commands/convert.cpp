@@ -1,9 +1,11 @@
-// `rigscale convert`: writes a rig in the native format, as a cost graph, or as DOT.
+// `rigscale convert`: writes a rig in the native format, as a cost graph or as DOT, or a rig or
+// scene as a point cache.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/point_cache.h"
 #include "cli/commands/rig_options.h"
 #include "cli/io/console.h"
 #include "cli/io/output_file.h"
@@ -22,8 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Form : std::uint8_t { native, graph, dot };
-constexpr std::array<std::string_view, 3> kFormNames{"native", "graph", "dot"};
+enum class Form : std::uint8_t { native, graph, dot, point_cache };
+constexpr std::array<std::string_view, 4> kFormNames{"native", "graph", "dot", "point-cache"};
 
 // Where the result goes, and what its name says about it.
 struct Destination {
@@ -57,6 +59,7 @@ std::optional<Form> stated_form(const Arguments& arguments, const Destination& t
   const auto named = [&](std::initializer_list<std::string_view> endings) {
     return std::ranges::any_of(endings, [&](auto ending) { return to.name.ends_with(ending); });
   };
+  if (named({".pcache"})) return Form::point_cache;
   if (named({".dot", ".gv"})) return Form::dot;
   if (named({".graph", ".graph.json"})) return Form::graph;
   if (named({".rig", ".rig.json", ".rigscale"})) return Form::native;
@@ -64,7 +67,7 @@ std::optional<Form> stated_form(const Arguments& arguments, const Destination& t
   if (named({".json"}) || is_stream(to.path)) return std::nullopt;
   throw std::invalid_argument(fmt::format(
       "{}: the name does not say which format to write.\nEnd it with .rig or .rig.json (native), "
-      ".graph.json or .dot, or give --to. For a posed mesh, use `rigscale eval -o`.",
+      ".graph.json, .dot or .pcache, or give --to. For a posed mesh, use `rigscale eval -o`.",
       to.path.string()));
 }
 
@@ -177,6 +180,13 @@ ExitStatus run(const Arguments& arguments) {
   const Destination to = destination_of(arguments.operands[1]);
   check_outputs({{"OUT", to.path}}, {arguments.operands.front()}, arguments.json());
   const std::optional<Form> stated = stated_form(arguments, to);
+  if (stated == Form::point_cache) return convert_to_point_cache(arguments, to.path, to.gzip);
+  if (arguments.has("--frames")) {
+    throw std::invalid_argument(
+        fmt::format("--frames is for a point cache, which {} is not to be.\nName it .pcache, or "
+                    "leave the option out.",
+                    to.path.string()));
+  }
   const bool anonymous = arguments.has("--anonymize");
   if (anonymous && stated == Form::native) {
     throw std::invalid_argument(fmt::format(
@@ -206,19 +216,23 @@ ExitStatus run(const Arguments& arguments) {
 }  // namespace
 
 Command convert_command() {
-  return {.name = "convert",
-          .summary = "Write a rig in the native format, as a cost graph or as DOT",
-          .operands =
-              {"RIG OUT",
-               "a rig file or preset, then the file to write: .rig, .rig.json, .graph.json or .dot",
-               true},
-          .options = rig_options(
-              {{"--to", "native|graph|dot", "the format, if the name of OUT does not tell it"},
-               {"--anonymize", "",
-                "time each node, and write a cost graph without names or geometry"}}),
-          .examples = {"rigscale convert fox.glb fox.rig",
-                       "rigscale convert hero hero.json --anonymize"},
-          .run = run};
+  return {
+      .name = "convert",
+      .summary = "Write a rig in the native format, as a cost graph, as DOT or as a point cache",
+      .operands = {"RIG OUT",
+                   "a rig file or preset, then the file to write: .rig, .rig.json, .graph.json, "
+                   ".dot, or .pcache, which takes scenes too",
+                   true},
+      .options =
+          rig_options({{"--to", "native|graph|dot|point-cache",
+                        "the format, if the name of OUT does not tell it"},
+                       {"--frames", "N", "frames in a point cache; default one loop"},
+                       {"--anonymize", "",
+                        "time each node, and write a cost graph without names or geometry"}}),
+      .examples = {"rigscale convert fox.glb fox.rig",
+                   "rigscale convert hero hero.json --anonymize",
+                   "rigscale convert set.usda set.pcache"},
+      .run = run};
 }
 
 }  // namespace rigscale::cli

@@ -7,12 +7,13 @@
 #include "reports/formats/table.h"
 #include "reports/text/figures.h"
 #include "rigs/presets/presets.h"
+#include "scenes/presets/table.h"
 
 namespace rigscale::cli {
 namespace {
 
 Json presets_json(const std::vector<PresetInfo>& presets) {
-  Json document = {{"format", "rigscale-rigs"}, {"version", 1}};
+  Json list = Json::array();
   for (const PresetInfo& preset : presets) {
     Json parameters = Json::array();
     for (const PresetParameter& parameter : preset.parameters) {
@@ -21,15 +22,15 @@ Json presets_json(const std::vector<PresetInfo>& presets) {
                             {"accepts", parameter.accepts},
                             {"meaning", parameter.meaning}});
     }
-    document["presets"].push_back(
+    list.push_back(
         {{"name", preset.name}, {"description", preset.description}, {"parameters", parameters}});
   }
-  return document;
+  return list;
 }
 
-std::string presets_text(const std::vector<PresetInfo>& presets) {
+// Adds the parameters that the table lacks.
+std::string list_text(const std::vector<PresetInfo>& presets, reports::Table& parameters) {
   std::string text;
-  reports::Table parameters{{"Parameter"}, {"Accepts"}, {"Meaning"}};
   for (const PresetInfo& preset : presets) {
     std::vector<std::string> defaults;
     for (const PresetParameter& parameter : preset.parameters) {
@@ -40,6 +41,14 @@ std::string presets_text(const std::vector<PresetInfo>& presets) {
     text +=
         preset.name + ": " + preset.description + "\n  " + reports::joined(defaults, ",") + "\n";
   }
+  return text;
+}
+
+std::string presets_text() {
+  reports::Table parameters{{"Parameter"}, {"Accepts"}, {"Meaning"}};
+  std::string text = list_text(list_presets(), parameters);
+  text += "\nScenes, for `rigscale play`, alone or as in hero+city:\n\n" +
+          list_text(scenes::list_scene_presets(), parameters);
   return text + "\n" + reports::terminal_table(parameters) +
          "\nSet parameters as in hero:nodes=300000,seed=7, and join rigs as in hero+biped.\n"
          "A glTF 2.0 file (.gltf, .glb, .vrm) can stand wherever a preset can.\n";
@@ -47,9 +56,12 @@ std::string presets_text(const std::vector<PresetInfo>& presets) {
 
 ExitStatus run(const Arguments& arguments) {
   if (arguments.json()) {
-    print_json(presets_json(list_presets()));
+    print_json({{"format", "rigscale-rigs"},
+                {"version", 1},
+                {"presets", presets_json(list_presets())},
+                {"scenes", presets_json(scenes::list_scene_presets())}});
   } else {
-    print_text(presets_text(list_presets()));
+    print_text(presets_text());
   }
   return kDone;
 }
@@ -57,7 +69,9 @@ ExitStatus run(const Arguments& arguments) {
 }  // namespace
 
 Command rigs_command() {
-  return {.name = "rigs", .summary = "List the preset rigs and their parameters", .run = run};
+  return {.name = "rigs",
+          .summary = "List the preset rigs and scenes, and their parameters",
+          .run = run};
 }
 
 }  // namespace rigscale::cli

@@ -1,0 +1,38 @@
+// A PNG, JPEG or Ptex file as a texture. The format is told by the content, and the file is not
+// opened until the renderer asks.
+#pragma once
+
+#include <optional>
+
+#include "engine/draw/scene.h"
+#include "scenes/bytes.h"
+
+namespace rigscale::scenes {
+
+class TextureFile : public draw::TextureSource {
+ public:
+  // Without `content`, the name is the file's path. `faces` lists the Ptex faces that the mesh has,
+  // if it has only some.
+  explicit TextureFile(std::string name, std::optional<Bytes> content = {},
+                       draw::Array<std::uint32_t> faces = {})
+      : name_(std::move(name)), content_(std::move(content)), faces_(std::move(faces)) {}
+
+  std::string name() const override { return name_; }
+  draw::Mapping mapping() const override;
+  std::uint64_t measure() const override;
+  std::vector<draw::Image> read(int halvings) const override;
+
+  // Throws BadFile.
+  Bytes content() const { return content_ ? *content_ : Bytes::of_file(name_); }
+  const draw::Array<std::uint32_t>& faces() const { return faces_; }
+
+ private:
+  template <class Use>
+  auto with_content(const Use& use) const;
+
+  std::string name_;
+  std::optional<Bytes> content_;
+  draw::Array<std::uint32_t> faces_;
+};
+
+}  // namespace rigscale::scenes
