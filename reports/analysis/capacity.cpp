@@ -62,6 +62,8 @@ std::vector<Capacity> capacities(const Study& study) {
     if (!study.is_swept(axis) && (axis == "resolution" || study.is_swept("resolution"))) continue;
     for (Series& series : study.series_along(axis)) {
       series.points = measured_points(series);
+      // Drawing has a large fixed cost, so one size says nothing of another.
+      if (series.points.size() == 1 && series.points[0]->drawing.drawn) continue;
       if (!series.points.empty()) list.push_back(capacity_of(axis, series));
     }
   }
@@ -109,9 +111,10 @@ void add_capacity(const Study& study, std::size_t rig, std::vector<Finding>& fin
          fmt::format("At 24 fps, {} has room for {}{}.", study.result().rigs[rig].short_name,
                      clause(most),
                      fewest.threads() == most.threads() ? "" : ", against " + clause(fewest)),
-         fmt::format("From the median frames of {}, without drawing. Beyond the sizes swept, time "
+         fmt::format("From the median frames of {}, {} drawing. Beyond the sizes swept, time "
                      "is taken to grow in proportion.",
-                     study.name(most.series))});
+                     study.name(most.series),
+                     most.series.points[0]->drawing.drawn ? "with" : "without")});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
+#include "reports/draw/findings.h"
 #include "reports/text/figures.h"
 #include "reports/text/work.h"
 
@@ -76,6 +77,7 @@ void add_interference(const Study& study, std::vector<Finding>& findings) {
   const Point* worst = nullptr;
   std::size_t count = 0;
   for (const Point& point : study.result().points) {
+    if (point.drawing.software) continue;  // the driver's own threads are in the counters
     // Load is interference on purpose, and the counters of paced frames include the time between.
     const auto is_on = [&](const char* axis) {
       return !setting(point, axis).empty() && setting(point, axis) != "0";
@@ -148,8 +150,8 @@ std::string subject(const Study& study, const Series& series) {
 
 std::vector<Finding> rig_findings(const Study& study, std::size_t rig) {
   std::vector<Finding> findings;
-  for (const auto rule : {add_frame_rate, add_scaling, add_losses, add_axis_effects, add_variant,
-                          add_capacity, add_memory_wall}) {
+  for (const auto rule : {add_frame_rate, add_drawing, add_scaling, add_losses, add_axis_effects,
+                          add_variant, add_capacity, add_memory_wall}) {
     rule(study, rig, findings);
   }
   const Rig& details = study.result().rigs[rig];
@@ -173,6 +175,7 @@ std::vector<Finding> trust_findings(const Study& study) {
   std::vector<Finding> findings;
   add_checksum_mismatch(study, findings);
   add_unmeasured(study.result(), findings);
+  if (const auto caution = software_caution(study.result())) findings.push_back(*caution);
   add_noise(study.result(), findings);
   add_interference(study, findings);
   return findings;

@@ -5,6 +5,7 @@
 
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
+#include "reports/draw/findings.h"
 
 namespace rigscale::reports {
 namespace {
@@ -24,11 +25,13 @@ std::pair<Tone, std::string> verdict(const Estimate& frame_ms) {
 
 // A lighter scene is no faster way to run this one, so only the first work swept is a candidate.
 std::vector<const Point*> candidates(const Study& study, std::size_t rig) {
+  const bool drawn = quoted_drawing(study, rig) != nullptr;
   std::vector<const Point*> points;
   for (const Point& point : study.result().points) {
-    if (point.rig != rig || !point.frame_ms) continue;
+    if (point.rig != rig || !point.frame_ms || point.drawing.drawn != drawn) continue;
     const auto other_work = [&](const std::string& axis) {
-      return changes_work(axis) && setting(point, axis) != setting(*points.front(), axis);
+      return (changes_work(axis) || changes_picture(axis)) &&
+             setting(point, axis) != setting(*points.front(), axis);
     };
     const std::vector<std::string>& axes = study.swept_axes();
     if (points.empty() || std::none_of(axes.begin(), axes.end(), other_work)) {
@@ -76,8 +79,9 @@ void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& f
   }
   findings.push_back(
       {tone,
-       fmt::format("{} evaluates at {}{} fps, {}.", study.result().rigs[rig].short_name,
-                   points.size() > 1 ? "up to " : "", figure(1000 / best.frame_ms->value), meaning),
+       fmt::format("{} {} at {}{} fps, {}.", study.result().rigs[rig].short_name,
+                   is_played(best) ? "plays" : "evaluates", points.size() > 1 ? "up to " : "",
+                   figure(1000 / best.frame_ms->value), meaning),
        evidence,
        {{"fps on " + setting_text(best, "threads"), figure(1000 / best.frame_ms->value)}}});
 }

@@ -85,6 +85,7 @@ void add_memory_wall(const Study& study, std::size_t rig, std::vector<Finding>& 
   std::string who;
   for (const Series& series : comparable_series(study, rig, "threads", 1)) {
     const Point& point = *series.points.back();
+    if (is_played(point)) continue;  // its frame time is not that of the rig's traffic
     if (!point.bandwidth_gb_s.value || !point.ceiling_gb_s.value) continue;
     if (*point.bandwidth_gb_s.value / *point.ceiling_gb_s.value <= share) continue;
     nearest = &point;

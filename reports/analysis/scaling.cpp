@@ -7,6 +7,7 @@
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/curve.h"
 #include "reports/analysis/rules.h"
+#include "reports/draw/findings.h"
 
 namespace rigscale::reports {
 namespace {
@@ -145,7 +146,8 @@ std::vector<Series> scaling_series_of(const Study& study, std::size_t rig) {
   std::stable_partition(all.begin(), all.end(), [](const Series& series) {
     const Point& point = *series.points.front();
     const std::string scheduler = setting(point, "scheduler");
-    return scheduler != "serial" && scheduler != "pull" && setting(point, "threading") != "none";
+    return !drawing_limits(*series.points.back()) && scheduler != "serial" && scheduler != "pull" &&
+           setting(point, "threading") != "none";
   });
   return all;
 }
@@ -155,6 +157,9 @@ void add_scaling(const Study& study, std::size_t rig, std::vector<Finding>& find
   if (all.empty()) return;
   const std::vector<const Point*>& points = all.front().points;
   const std::string who = subject(study, all.front());
+  if (drawing_limits(*points.back())) {
+    return findings.push_back(threads_behind_drawing(who, *points.front(), *points.back()));
+  }
   findings.push_back(overall_gain(who, *points.front(), *points.back()));
   findings.back().evidence += spread_over_settings(all);
   add_knee(who, points, findings);

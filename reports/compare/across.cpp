@@ -92,6 +92,13 @@ std::vector<std::string> cautions_for(std::span<const Result> results, const Res
   if (std::ranges::count(results, results[0].tool, &Result::tool) < std::ssize(results)) {
     cautions.emplace_back("The results come from different builds of rigscale.");
   }
+  std::set<std::string> renderers;
+  for (const Result& result : results) renderers.insert(renderer_of(result));
+  renderers.erase("");
+  if (renderers.size() > 1) {
+    cautions.push_back(fmt::format("The renderers differ too: {}.",
+                                   listed(std::vector(renderers.begin(), renderers.end()), 3)));
+  }
   std::map<std::string, int> versions;
   for (const Rig& rig : merged.rigs) {
     if (++versions[rig.short_name] != 2) continue;

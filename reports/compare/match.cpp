@@ -115,6 +115,12 @@ void match_records(const Record& base, const Record& candidate, bool force,
   for (const std::string& warning : candidate.warnings) {
     comparison.warnings.push_back("candidate: " + warning);
   }
+  const std::string before = text_of(base.origin.machine, "renderer");
+  const std::string after = text_of(candidate.origin.machine, "renderer");
+  if (!before.empty() && !after.empty() && before != after) {
+    comparison.warnings.push_back(fmt::format(
+        "the renderers differ: the base was drawn by {}, and the candidate by {}.", before, after));
+  }
 
   const auto object = [&](const std::string& what) {
     if (force) return comparison.warnings.push_back(what + "; --force gives a verdict even so.");

@@ -53,6 +53,7 @@ void add_observed(const Result& result, NamedTexts& machine) {
     const std::string value = text_of(point->observed, name);
     if (!value.empty()) machine.emplace_back(name, value);
   }
+  if (!renderer_of(result).empty()) machine.emplace_back("renderer", renderer_of(result));
   if (!point->simd_used.empty()) machine.emplace_back("simd_used", point->simd_used);
 }
 

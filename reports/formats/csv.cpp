@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reports/analysis/series.h"
+#include "reports/draw/views.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
@@ -63,6 +64,7 @@ Row point_row(const Study& study, const Point& point) {
   row.text("status", status_name(point.status));
   row.text("reason", point.reason);
   add_figures(point, row);
+  for (const auto& field : drawing_fields(result, point)) row.fields.push_back(field);
   row.text("runs", std::to_string(point.runs_ms.size()));
   row.text("cpus", cpu_list(point.cpus));
   row.text("simd_used", point.simd_used);

@@ -2,6 +2,7 @@
 
 #include "reports/analysis/findings.h"
 #include "reports/compare/across.h"
+#include "reports/draw/views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
@@ -53,7 +54,7 @@ std::string result_markdown(const Result& result) {
     text += "\n" + markdown_text(result.plan_description) + "\n";
   if (!result.labels.empty()) text += "\n" + pair_bullets(result.labels);
   return text + section("Findings", findings) + section("Warnings", bullets(all_warnings(result))) +
-         section("Points", markdown_table(points_table(study))) +
+         section("Points", markdown_table(points_table(study))) + drawing_markdown(study) +
          section("Losses, as shares of the ideal speed", markdown_table(losses_table(study))) +
          section("Not measured", pair_bullets(unmeasured_points(study))) +
          section("How settings were met", pair_bullets(setting_notes(study))) +

@@ -1,10 +1,10 @@
 // The tables with one row per point or rig.
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "reports/analysis/losses.h"
 #include "reports/formats/content.h"
+#include "reports/formats/point_table.h"
 #include "reports/text/figures.h"
 #include "reports/text/work.h"
 
@@ -23,53 +23,6 @@ std::string interval_cell(const std::optional<Estimate>& estimate, FigureFormat 
   const bool shown = estimate && estimate->ci95 && estimate->ci95->low < estimate->ci95->high;
   return shown ? interval_text(*estimate->ci95, format) : "";
 }
-
-void add_unless_empty(Table& table, Column column) {
-  const auto filled = [](const std::string& text) { return !text.empty(); };
-  if (std::any_of(column.cells.begin(), column.cells.end(), filled)) {
-    table.push_back(std::move(column));
-  }
-}
-
-// Starts with the columns that identify a point, and yields nothing if no other is added.
-class PointTable {
- public:
-  using CellOf = std::function<std::string(const Point&)>;
-  enum class Rows { kAll, kMeasured, kWithLosses };
-
-  PointTable(const Study& study, Rows rows) {
-    for (const Point& point : study.result().points) {
-      if (rows == Rows::kWithLosses && !has_losses(point)) continue;
-      if (rows == Rows::kAll || point.frame_ms) points_.push_back(&point);
-    }
-    text("rig", [&](const Point& point) { return study.result().rigs[point.rig].short_name; });
-    for (const std::string& axis : study.axes()) {
-      if (axis != "threads" && !study.is_swept(axis)) continue;
-      add(axis, axis == "threads", [&](const Point& point) { return setting(point, axis); });
-    }
-    identifying_columns_ = table_.size();
-  }
-
-  void text(const std::string& title, const CellOf& cell_of) { add(title, false, cell_of); }
-  void number(const std::string& title, const CellOf& cell_of) { add(title, true, cell_of); }
-  void number(const std::string& title, std::optional<double> Point::*member,
-              FigureFormat format = figure) {
-    number(title, [&](const Point& point) { return cell(point.*member, format); });
-  }
-
-  Table finish() const { return table_.size() > identifying_columns_ ? table_ : Table{}; }
-
- private:
-  void add(const std::string& title, bool numeric, const CellOf& cell_of) {
-    Column column{title, numeric};
-    for (const Point* point : points_) column.cells.push_back(cell_of(*point));
-    add_unless_empty(table_, std::move(column));
-  }
-
-  std::vector<const Point*> points_;
-  Table table_;
-  std::size_t identifying_columns_ = 0;
-};
 
 std::string motion_text(const std::string& motion) {
   if (motion == "seeded") return "seeded (the file has no animation)";

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "reports/analysis/findings.h"
+#include "reports/draw/views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
@@ -34,6 +35,8 @@ std::string render_table(const Result& result, bool colour) {
   if (const std::string losses = terminal_table(losses_table(study)); !losses.empty()) {
     text += "\n" + styled("Losses, as shares of the ideal speed:", "1", colour) + "\n" + losses;
   }
+
+  text += drawing_text(study);
 
   std::string remarks;
   for (const auto& list : {unmeasured_points(study), setting_notes(study)}) {

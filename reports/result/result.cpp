@@ -156,6 +156,7 @@ Losses parse_losses(const Field& shares, const Field& evidence) {
 void parse_figures(const Field& field, Point& point) {
   const Field frame = field["frame_ms"];
   point.frame_ms = Estimate{required_positive(frame["median"]), parse_interval(frame["ci95"])};
+  point.drawing = parse_drawing(field);
   point.p95_ms = positive(frame["p95"]);
   point.p99_ms = positive(frame["p99"]);
   point.speedup = parse_estimate(field, "speedup");

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "reports/draw/drawing.h"
 #include "reports/stats/stats.h"
 
 namespace rigscale::reports {
@@ -64,6 +65,7 @@ struct Point {
   std::optional<double> load_ms, compile_ms, plan_miss_ms;
   std::optional<double> nodes_evaluated, nodes_excess, peak_rss_mb;
   std::optional<Losses> losses;
+  Drawing drawing;
   Reading clock_ghz;
   Reading bandwidth_gb_s;
   Reading ceiling_gb_s;                     // the machine's, at this point's thread count

@@ -76,3 +76,39 @@ def sweep(factor=1.0, runs=8, noise=0.003, seed=0, **shape):
 def without_figures(point, status, reason):
     kept = {key: point[key] for key in ("rig", "workload", "settings")}
     return {**kept, "status": status, "reason": reason, "frame_ms": None, "runs_ms": []}
+
+
+HOST_BASELINE = {"draw": "separate", "cull": "none", "lod": "off", "overlap": "off"}
+ONE_PIXEL_PNG = ("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9"
+                 "awAAAABJRU5ErkJggg==")
+
+
+def played_point(evaluate_ms, draw_ms, renderer="llvmpipe", rig="city", **settings):
+    """A point of `play`, with 1 ms each of upload and culling unless `draw` is "none"."""
+    settings = {"threads": 1, "draw": "indirect", "cull": "size", "lod": "on", "subdiv": "off",
+                "overlap": "on", "style": "shaded", "size": "1280x720", "cache": "off", **settings}
+    drawn = settings["draw"] != "none"
+    stages = {"evaluate": evaluate_ms, "upload": 1, "cull": 1, "draw": draw_ms}
+    gl_ms = draw_ms + 2 if drawn else 0
+    frame_ms = max(evaluate_ms, gl_ms) if settings["overlap"] == "on" else evaluate_ms + gl_ms
+    point = measured_point(rig, settings, frame_ms, frame_ms, random.Random(1))
+    point.update(speedup=None, efficiency=None, speedup_clock_corrected=None, losses=None,
+                 efficiency_clock_corrected=None, checksum="feed" * 4, draw=None,
+                 image_checksum=None, limited_by="evaluate",
+                 stages_ms={**dict.fromkeys(stages), "evaluate": evaluate_ms})
+    if drawn:
+        point.update(stages_ms=stages, limited_by=max(stages, key=stages.get),
+                     image_checksum="face" * 4)
+        point["draw"] = {
+            "renderer": renderer, "gl_version": "4.5", "software": renderer == "llvmpipe",
+            "calls": 5000 if settings["draw"] == "separate" else 2, "dispatches": 1,
+            "triangles": 123456, "lines": 0, "points": 0, "scene_triangles": 500000, "meshes": 5000,
+            "instances": 5000, "instances_drawn": 1200, "in_view": 0.31, "in_view_triangles": 0.3,
+            "bytes_uploaded": 2500000, "first_frame_ms": 310.0, "geometry_mb": 24.0,
+            "topologies": 12, "streaming": None, "rss_growth_mb": -0.5, "snapshot": None,
+            "frames_to": None, "pick": None}
+    return point
+
+
+def played(*points):
+    return {**result(), "command": ["rigscale", "play"], "points": list(points)}

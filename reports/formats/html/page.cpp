@@ -5,6 +5,7 @@
 
 #include "reports/analysis/findings.h"
 #include "reports/compare/across.h"
+#include "reports/draw/views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/formats/html/markup.h"
@@ -39,8 +40,8 @@ std::string rig_card(const Study& study, std::size_t index) {
   if (findings.empty()) return "";
   const Rig& rig = study.result().rigs[index];
   std::vector<std::string> size;
-  if (rig.nodes) size.push_back(amount(*rig.nodes) + " nodes");
-  if (rig.vertices) size.push_back(amount(*rig.vertices) + " vertices");
+  if (rig.nodes > 0) size.push_back(amount(*rig.nodes) + " nodes");
+  if (rig.vertices > 0) size.push_back(amount(*rig.vertices) + " vertices");
   const std::string heading =
       html_text(rig.short_name) + " " + element("span", "", joined(size, ", "));
   return element("div", "card",
@@ -101,11 +102,13 @@ std::string header(const Result& result) {
   for (const auto& [name, value] : result.labels) {
     labels += element("li", "", html_text(fmt::format("{}: {}", name, value)));
   }
-  return element(
-      "header", "",
-      element("p", "kicker", "rigscale sweep") + element("h1", "", html_text(title(result))) +
-          element("p", "caption", html_text(joined(facts, " · "))) +
-          element("p", "", html_text(result.plan_description)) + element("ul", "labels", labels));
+  const bool played = !result.points.empty() && result.points[0].settings.contains("draw");
+  return element("header", "",
+                 element("p", "kicker", played ? "rigscale play" : "rigscale sweep") +
+                     element("h1", "", html_text(title(result))) +
+                     element("p", "caption", html_text(joined(facts, " · "))) +
+                     element("p", "", html_text(result.plan_description)) +
+                     element("ul", "labels", labels));
 }
 
 std::string points_section(const Study& study) {
@@ -130,9 +133,10 @@ std::string counters_section(const Study& study) {
 
 std::string result_article(const Result& result, std::size_t number) {
   const Study study(result);
-  std::string html = header(result) + findings_section(study) + scaling_panel(study) +
-                     losses_panel(study) + distribution_panel(study) + axis_panels(study) +
-                     rigs_panel(study) + bandwidth_panel(study);
+  std::string html =
+      header(result) + pictures_panel(study) + findings_section(study) + drawing_panel(study);
+  html += scaling_panel(study) + losses_panel(study) + distribution_panel(study) +
+          axis_panels(study) + rigs_panel(study) + bandwidth_panel(study);
   html += curves_panel(study) + capacity_panel(study) + points_section(study);
   html += html_section("Start-up and memory",
                        "None of these times is part of a frame. A plan miss is paid the first time "
