@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
 
 rigscale_library(rigscale_cli COLD
-  DIRS io commands audit gate machine play predict profile study study/axes study/child
+  DIRS io commands audit farm gate machine play predict profile study study/axes study/child
   USES rigscale_load rigscale_trace rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11
        rigscale_check rigscale_export rigscale_measure rigscale_model rigscale_scenes)
 target_link_libraries(rigscale_cli PRIVATE pugixml::pugixml)

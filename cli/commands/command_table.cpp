@@ -18,6 +18,7 @@
   COMMAND(predict) \
   COMMAND(machine) \
   COMMAND(audit) \
+  COMMAND(farm) \
   COMMAND(restore) \
   COMMAND(setup) \
   COMMAND(run_child) \

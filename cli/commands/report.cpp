@@ -4,6 +4,7 @@
 
 #include "cli/audit/saved_hosts.h"
 #include "cli/commands/command.h"
+#include "cli/farm/saved_farm.h"
 #include "cli/gate/options.h"
 #include "cli/gate/saved_reports.h"
 #include "cli/io/console.h"
@@ -147,6 +148,10 @@ void refuse_junit(const Arguments& arguments) {
 }
 
 ExitStatus run(const Arguments& arguments) {
+  if (const auto file = farm::farm_in_folder(arguments)) {
+    return farm::report_farm(arguments, *file,
+                             reports::read_json_file(*file, "Run the farm again."));
+  }
   std::vector<OutputFile> outputs;
   for (const Format& format : kFormats) {
     if (const auto path = arguments.text(format.flag())) outputs.push_back({format.flag(), *path});
@@ -168,6 +173,7 @@ ExitStatus run(const Arguments& arguments) {
   for (const std::string& file : arguments.operands) {
     const nlohmann::json document = reports::read_json_file(
         file, "Give a result saved by `rigscale sweep RIG -o RESULT.json`.");
+    if (farm::is_farm_json(document)) return farm::report_farm(arguments, file, document);
     if (results.empty() && is_host_json(document))
       return report_hosts(arguments, inputs, &document);
     refuse_junit(arguments);

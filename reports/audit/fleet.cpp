@@ -142,13 +142,9 @@ std::string fleet_markdown(std::span<const Audit> audits) {
   return text;
 }
 
-std::string fleet_html(std::span<const Audit> audits) {
-  if (audits.size() == 1) return audit_html(audits[0]);
-  const std::vector<Group> groups = group_hosts(audits);
-  const std::string heading = fleet_heading(audits, groups);
-  std::string body =
-      element("header", "", element("p", "kicker", "rigscale audit") + element("h1", "", heading));
-  for (const Group& group : groups) {
+std::string fleet_sections(std::span<const Audit> audits) {
+  std::string body;
+  for (const Group& group : group_hosts(audits)) {
     body += html_section(group_heading(group), host_names(group),
                          html_table(difference_table(group)) +
                              element("div", "faults", findings_html(faults_of(group))) +
@@ -157,7 +153,16 @@ std::string fleet_html(std::span<const Audit> audits) {
                                       return NamedTexts(traits.begin(), traits.end());
                                     }())));
   }
-  return machine_page(heading, body);
+  return body;
+}
+
+std::string fleet_html(std::span<const Audit> audits) {
+  if (audits.size() == 1) return audit_html(audits[0]);
+  const std::string heading = fleet_heading(audits, group_hosts(audits));
+  return machine_page(
+      heading,
+      element("header", "", element("p", "kicker", "rigscale audit") + element("h1", "", heading)) +
+          fleet_sections(audits));
 }
 
 std::string fleet_csv(std::span<const Audit> audits) {

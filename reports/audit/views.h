@@ -53,6 +53,7 @@ std::string group_verdict(const Group& group);
 std::string fleet_text(std::span<const Audit> audits);
 std::string fleet_markdown(std::span<const Audit> audits);
 std::string fleet_html(std::span<const Audit> audits);
+std::string fleet_sections(std::span<const Audit> audits);  // the page below its header
 std::string fleet_csv(std::span<const Audit> audits);
 
 }  // namespace rigscale::reports::audit

@@ -1,0 +1,337 @@
+#include "cli/farm/jobs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <list>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <thread>
+
+#include "cli/farm/process.h"
+#include "cli/io/stopwatch.h"
+#include "cli/study/interrupt.h"
+#include "probes/system/text.h"
+#include "reports/farm/farm.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::cli::farm {
+namespace {
+
+// The task's first line, followed by its job and the CPUs that it holds. A site's prolog may print
+// before it.
+constexpr std::string_view kStartMark = "rigscale-farm-started ";
+
+// A sweep needs a moment to undo its system changes and print what it has.
+constexpr double kGraceSeconds = 15;
+
+// srun reads these as options, and an allocation sets many of them for other tasks than ours. They
+// would bind the task to some CPUs, ask for several tasks, or divert the output.
+const std::vector<std::string> kMisleadingVariables{
+    "SLURM_CPU_BIND", "SLURM_MEM_BIND",   "SLURM_HINT",         "SLURM_THREADS",
+    "SLURM_NTASKS",   "SLURM_NPROCS",     "SLURM_DISTRIBUTION", "SLURM_CPUS_PER_TASK",
+    "SLURM_EXACT",    "SLURM_EXCLUSIVE",  "SLURM_HOSTFILE",     "SRUN_CPUS_PER_TASK",
+    "SLURM_LABELIO",  "SLURM_STDOUTMODE", "SLURM_STDERRMODE",   "SLURM_TRES_PER_TASK",
+    "SLURM_BCAST",    "SLURM_IMMEDIATE",  "SLURM_UNBUFFEREDIO", "SLURM_CPU_FREQ_REQ"};
+
+std::string single_quoted(const std::string& word) {
+  std::string text = "'";
+  for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return text + "'";
+}
+
+// The command is one word of srun's, since srun gives words such as ":" a meaning of its own.
+std::vector<std::string> srun_words(const Request& request, const Target& target) {
+  std::vector<std::string> words{"srun"};
+  if (request.allocation.empty()) {
+    words.insert(words.end(), {"--exclusive", "--partition=" + target.partition});
+    // --exclusive alone holds the node, but gives the task one CPU and the default share of memory.
+    words.push_back(fmt::format("--cpus-per-task={}", target.cpus));
+    const auto sets_memory = [](const std::string& option) {
+      return option.starts_with("--mem=") || option.starts_with("--mem-per");
+    };
+    if (std::ranges::none_of(request.srun_options, sets_memory)) words.emplace_back("--mem=0");
+  } else {
+    words.emplace_back("--overlap");  // this process may be a step itself
+  }
+  words.insert(words.end(), {"--job-name=rigscale-farm", "--cpu-bind=none", "--mpi=none"});
+  words.insert(words.end(), request.srun_options.begin(), request.srun_options.end());
+  std::string script =
+      fmt::format(R"(echo; echo "{}$SLURM_JOB_ID $SLURM_CPUS_ON_NODE"; exec {} {} --json)",
+                  kStartMark, single_quoted(request.executable), request.command[0]);
+  for (const std::string& word : std::span(request.command).subspan(1)) {
+    script += " " + single_quoted(word);
+  }
+  words.insert(words.end(), {"--input=none", "--nodes=1", "--ntasks=1", "--nodelist=" + target.name,
+                             "/bin/sh", "-c", script});
+  return words;
+}
+
+Json blank_entry(const Target& target, const char* status, const std::string& reason) {
+  return {{"name", target.name},
+          {"status", status},
+          {"reason", reason},
+          {"partition", target.partition.empty() ? Json() : Json(target.partition)},
+          {"job", nullptr},
+          {"exit_status", nullptr},
+          {"waited_s", nullptr},
+          {"ran_s", nullptr},
+          {"warnings", Json::array()},
+          {"log", ""},
+          {"result", nullptr}};
+}
+
+// Null if there is none. A wrapper script may print before and after it.
+Json printed_document(const std::string& output) {
+  const std::size_t start = output.find("\n{", output.find(kStartMark));
+  if (start == std::string::npos) return nullptr;
+  std::istringstream stream(output.substr(start));
+  Json document;
+  try {
+    stream >> document;
+  } catch (const Json::exception&) {
+    return nullptr;
+  }
+  return document;
+}
+
+// The command's own error if there is one, since srun's lines only repeat the exit status.
+std::string telling_lines(const std::string& errors) {
+  std::string own, slurm;
+  for (const std::string& line : probes::split(errors, '\n')) {
+    if (line.starts_with("rigscale: warning:") || line.starts_with("Sweeping ")) continue;
+    if (line.starts_with("rigscale: ")) own.clear();
+    const bool from_slurm = line.starts_with("srun: ") || line.starts_with("slurmstepd");
+    const bool routine =
+        line.find("task 0:") != std::string::npos || line.find(" resources") != std::string::npos;
+    if (!from_slurm) own += line + "\n";
+    if (from_slurm && (!routine || line.find("Unable") != std::string::npos)) slurm += line + "\n";
+  }
+  const bool cancelled = slurm.find("***") != std::string::npos;
+  if (cancelled)
+    return last_lines(slurm.substr(slurm.find("***"), slurm.rfind("***") + 3 - slurm.find("***")),
+                      1);
+  return last_lines(probes::trimmed(own).empty() ? slurm : own, 3);
+}
+
+std::string ending_text(const Request& request, int status) {
+  constexpr int kCannotRun = 126, kNotFound = 127, kSignalled = 128;
+  if (status == kCannotRun || status == kNotFound) {
+    return fmt::format("{} is missing there or cannot be run; install it, or name it with --exe.",
+                       request.executable);
+  }
+  if (status == kInterrupted) return "it was stopped from outside.";
+  if (status > kSignalled && status < kSignalled + NSIG) {
+    return fmt::format("it was ended by signal {} ({}).", status - kSignalled,
+                       strsignal(status - kSignalled));
+  }
+  return fmt::format("it exited with status {}{}.", status, status == 0 ? " and no result" : "");
+}
+
+class Job {
+ public:
+  Job(const Request& request, const Target& target, std::size_t place)
+      : request_(request),
+        target_(target),
+        place_(place),
+        srun_(srun_words(request, target), kMisleadingVariables) {}
+
+  std::size_t place() const { return place_; }
+
+  // Looks at the job, and stops it if its time is up. True once it has ended.
+  bool advance() {
+    const bool ended = srun_.status().has_value();
+    if (!started_s_) look_for_start();
+    if (ended) return true;
+    if (stop_status_ != nullptr) {
+      insist();
+    } else if (interrupted()) {
+      stop("interrupted", "the farm was interrupted.");
+    } else if (!started_s_ && age_.seconds() > request_.wait_s) {
+      give_up_waiting();
+    } else if (started_s_ && age_.seconds() - *started_s_ > request_.timeout_s) {
+      stop("timed-out",
+           fmt::format("it had not finished after {} s, and was stopped. If it is only "
+                       "slow, raise --timeout.",
+                       reports::amount(request_.timeout_s)));
+    }
+    return false;
+  }
+
+  Json entry() {
+    const int status = srun_.status().value_or(0);
+    Json entry = blank_entry(target_, "failed", "");
+    entry["log"] = srun_.errors();
+    entry["waited_s"] = started_s_.value_or(age_.seconds());
+    // srun drops what a task printed just before it was killed.
+    std::string reason =
+        status == 128 + SIGKILL ? ending_text(request_, status) : "Slurm did not start it.";
+    if (started_s_) {
+      entry["job"] = job_;
+      entry["exit_status"] = status;
+      entry["ran_s"] = age_.seconds() - *started_s_;
+      reason = take_result(entry);
+      if (reason.empty()) reason = ending_text(request_, status);
+    }
+    // A verdict is a result. A sweep that exits 3 has measured nothing.
+    const bool judged =
+        status == kNegativeVerdict || (status == kNoVerdict && request_.command[0] == "audit");
+    if (!entry["result"].is_null() && (status == kDone || judged)) {
+      entry.update({{"status", "done"}, {"reason", nullptr}});
+    } else if (stop_status_ != nullptr) {
+      entry.update({{"status", stop_status_}, {"reason", stop_reason_}});
+    } else {
+      entry["reason"] = probes::trimmed(reason + " " + telling_lines(srun_.errors()));
+    }
+    return entry;
+  }
+
+ private:
+  void look_for_start() {
+    constexpr std::size_t kLongestProlog = 1 << 20;
+    const std::string head = srun_.output(kLongestProlog);
+    const std::size_t mark = head.find(kStartMark), end = head.find('\n', mark);
+    if (end == std::string::npos) return;
+    started_s_ = age_.seconds();
+    const std::vector<std::string> words = probes::words(head.substr(mark, end - mark));
+    if (words.size() > 1) job_ = words[1];
+    if (words.size() > 2) held_cpus_ = std::strtol(words[2].c_str(), nullptr, 10);
+  }
+
+  void give_up_waiting() {
+    const std::string errors = srun_.errors();
+    const std::size_t queued = errors.find("srun: job ");
+    std::string why = telling_lines(errors);
+    if (queued != std::string::npos) {
+      const long id = std::strtol(errors.c_str() + queued + std::strlen("srun: job "), nullptr, 10);
+      try {
+        why = "Slurm's reason: " +
+              probes::trimmed(ask_slurm(
+                  {"squeue", "--noheader", "--format=%r", fmt::format("--jobs={}", id)}, 5)) +
+              ".";
+      } catch (const std::runtime_error&) {
+        why = "Slurm gave no reason.";
+      }
+    }
+    stop("busy", probes::trimmed(fmt::format("it did not come free within --wait, {} s. {}",
+                                             reports::amount(request_.wait_s), why)));
+  }
+
+  // srun passes SIGUSR1 on to its task, where it is an interrupt. On SIGTERM it kills the task, or
+  // withdraws a job that is still queued.
+  void stop(const char* status, std::string reason) {
+    stop_status_ = status;
+    stop_reason_ = std::move(reason);
+    send(started_s_ ? SIGUSR1 : SIGTERM);
+  }
+
+  void insist() {
+    if (age_.seconds() - signalled_s_ < std::min(kGraceSeconds, request_.timeout_s)) return;
+    send(last_signal_ == SIGUSR1 ? SIGTERM : SIGKILL);
+  }
+
+  void send(int signal) {
+    srun_.signal(signal);
+    last_signal_ = signal;
+    signalled_s_ = age_.seconds();
+  }
+
+  // Says what is wrong with a document that is not a sound result.
+  std::string take_result(Json& entry) const {
+    Json result = printed_document(srun_.output());
+    if (result.is_null()) return "";
+    try {
+      reports::farm::check_result(request_.command[0], result);
+    } catch (const std::invalid_argument& error) {
+      const std::string message = error.what();
+      return message.substr(0, message.find('\n'));
+    }
+    // Reports of several results take this label for the host's name.
+    result["labels"]["host"] = target_.name;
+    const Json& machine = result.contains("machine") ? result["machine"] : result;
+    const long allowed =
+        machine.contains("allowed_cpus") ? std::ssize(machine["allowed_cpus"]) : target_.cpus;
+    if (held_cpus_ > 0 && held_cpus_ < target_.cpus) {
+      entry["warnings"].push_back(fmt::format(
+          "the job held {} of its {} CPUs, so other jobs may have run beside it. Allocate with "
+          "--exclusive.",
+          held_cpus_, target_.cpus));
+    } else if (allowed < target_.cpus) {
+      entry["warnings"].push_back(
+          fmt::format("only {} of its {} CPUs could be used.", allowed, target_.cpus));
+    }
+    if (target_.oversubscribed) {
+      entry["warnings"].push_back(
+          "its partition has OverSubscribe=FORCE, so other jobs may have run beside this one.");
+    }
+    entry["result"] = std::move(result);
+    return "";
+  }
+
+  const Request& request_;
+  const Target& target_;
+  std::size_t place_;
+  Process srun_;
+  Stopwatch age_;
+  std::optional<double> started_s_;
+  std::string job_;
+  long held_cpus_ = 0;
+  const char* stop_status_ = nullptr;
+  std::string stop_reason_;
+  int last_signal_ = 0;
+  double signalled_s_ = 0;
+};
+
+}  // namespace
+
+Json run_jobs(const Request& request, const std::vector<Target>& targets,
+              const std::function<void(const Json&)>& on_end) {
+  Json entries(targets.size(), nullptr);
+  const auto end = [&](std::size_t place, Json entry) {
+    on_end(entries[place] = std::move(entry));
+  };
+  // Busy nodes go last, so that they do not fill every place while idle ones wait.
+  std::list<std::size_t> waiting;
+  for (const bool idle : {true, false}) {
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i].idle != idle) continue;
+      if (targets[i].obstacle.empty()) {
+        waiting.push_back(i);
+      } else {
+        end(i, blank_entry(targets[i], "unavailable", targets[i].obstacle));
+      }
+    }
+  }
+
+  std::list<Job> jobs;
+  while (!waiting.empty() || !jobs.empty()) {
+    for (; !waiting.empty() && (interrupted() || jobs.size() < request.at_once);
+         waiting.pop_front()) {
+      const std::size_t next = waiting.front();
+      if (interrupted()) {
+        end(next, blank_entry(targets[next], "interrupted", "the farm was interrupted."));
+        continue;
+      }
+      try {
+        jobs.emplace_back(request, targets[next], next);
+      } catch (const std::system_error& error) {
+        // Out of processes or descriptors: try again when a job has ended.
+        if (!jobs.empty()) break;
+        end(next, blank_entry(targets[next], "failed", std::string(error.what()) + "."));
+      }
+    }
+    // Seldom enough not to disturb a node that this process shares with its own task.
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    jobs.remove_if([&](Job& job) {
+      if (!job.advance()) return false;
+      end(job.place(), job.entry());
+      return true;
+    });
+  }
+  return entries;
+}
+
+}  // namespace rigscale::cli::farm

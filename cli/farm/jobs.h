@@ -1,0 +1,18 @@
+// Runs the command on each node, as a job of its own or as a step of the allocation, so that no
+// node waits for another or falls with it. Results come back on srun's standard output.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/farm/nodes.h"
+#include "cli/io/console.h"
+
+namespace rigscale::cli::farm {
+
+// The `nodes` of a rigscale-farm document, in the order of `targets`. `on_end` sees each as it
+// ends. After an interrupt it stops its jobs, and returns what there is.
+Json run_jobs(const Request& request, const std::vector<Target>& targets,
+              const std::function<void(const Json&)>& on_end);
+
+}  // namespace rigscale::cli::farm
