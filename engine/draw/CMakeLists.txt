@@ -1,2 +1,18 @@
 # What a scene is made of, without the renderer.
 rigscale_library(rigscale_scene DIRS .)
+if(RIGSCALE_ENGINE_ONLY)
+  return()
+endif()
+
+# OpenSubdiv's own CMake package names a static archive that Debian does not ship.
+find_library(RIGSCALE_OPENSUBDIV osdCPU REQUIRED)
+find_package(meshoptimizer REQUIRED)
+# libepoxy loads EGL and OpenGL when they are first used, so other commands run without them.
+pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
+
+rigscale_library(rigscale_draw DIRS derive index gl USES rigscale_scene fmt::fmt Threads::Threads)
+target_link_libraries(rigscale_draw PRIVATE ${RIGSCALE_OPENSUBDIV} meshoptimizer::meshoptimizer
+                      PkgConfig::epoxy PkgConfig::xxhash ${CMAKE_DL_LIBS})
+target_compile_options(rigscale_draw PRIVATE $<$<CONFIG:Release>:-O2>)
+file(GLOB shaders CONFIGURE_DEPENDS shaders/*.glsl)
+rigscale_embed(rigscale_draw FUNCTION rigscale::draw::shader_files FILES ${shaders})

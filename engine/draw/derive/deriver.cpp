@@ -1,0 +1,224 @@
+#include "engine/draw/derive/deriver.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace rigscale::draw {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+template <class T>
+Bytes bytes_of(const std::vector<T>& values) {
+  return std::as_bytes(std::span(values));
+}
+
+template <class T>
+Bytes bytes_of(const Array<T>& array) {
+  return array ? bytes_of(*array) : Bytes();
+}
+
+Bytes bytes_of(const Points& points) {
+  std::size_t floats = std::size_t{3} * points.count;
+  if (points.layout != Points::Layout::packed) {
+    floats =
+        (std::size_t{points.count} + 15) / 16 * (points.layout == Points::Layout::blocks ? 48 : 96);
+  }
+  return std::as_bytes(std::span(points.data, floats));
+}
+
+std::array<Bytes, 6> topology_arrays(const Topology& topology) {
+  if (!topology.subdivision) return {bytes_of(topology.counts), bytes_of(topology.indices)};
+  const Subdivision& tags = *topology.subdivision;
+  return {bytes_of(topology.counts),  bytes_of(topology.indices),
+          bytes_of(tags.crease_ends), bytes_of(tags.crease_sharpness),
+          bytes_of(tags.corners),     bytes_of(tags.corner_sharpness)};
+}
+
+std::array<Bytes, 4> surface_arrays(const Geometry& geometry) {
+  return {bytes_of(geometry.points), bytes_of(geometry.color.values),
+          bytes_of(geometry.normal.values), bytes_of(geometry.uv.values)};
+}
+
+// Only these can be moved without deriving all again.
+bool can_move(const DeriveJob& job) {
+  return job.points_only && job.life != Life::still && job.surface &&
+         job.surface->shape->points == job.geometry.points.count;
+}
+
+}  // namespace
+
+// The hashes of the jobs' arrays. Each array is read once, however many meshes hold it.
+class Deriver::Keys {
+ public:
+  Keys(std::span<const DeriveJob> jobs, const ForRanges& parallel) {
+    std::vector<std::pair<Bytes, XXH128_hash_t*>> arrays;
+    const auto note = [&](const auto& list) {
+      for (const Bytes& bytes : list) {
+        if (bytes.empty()) continue;
+        const auto [entry, added] = hashes_.try_emplace({bytes.data(), bytes.size()});
+        if (added) arrays.emplace_back(bytes, &entry->second);
+      }
+    };
+    for (const DeriveJob& job : jobs) {
+      if (job.points_only || job.life == Life::varying) continue;
+      note(topology_arrays(job.geometry.topology));
+      if (job.life == Life::still) note(surface_arrays(job.geometry));
+    }
+    parallel(arrays.size(), 1000, [&](std::uint32_t begin, std::uint32_t end) {
+      for (const auto& [bytes, hash] : std::span(arrays).subspan(begin, end - begin)) {
+        *hash = XXH3_128bits(bytes.data(), bytes.size());
+      }
+    });
+  }
+
+  Key of_shape(const Geometry& geometry, const ShapeRecipe& recipe) const {
+    const Topology& topology = geometry.topology;
+    const auto& tags = topology.subdivision;
+    return join(
+        topology_arrays(topology),
+        {geometry.points.count, static_cast<std::uint64_t>(topology.primitive), recipe.quads,
+         !topology.counts, !topology.indices, !tags, tags && tags->sharp_boundary_corners});
+  }
+
+  Key of_surface(const DeriveJob& job, const Key& shape) const {
+    const Geometry& geometry = job.geometry;
+    const auto rate = [](const Attribute& attribute) {
+      return attribute.values ? 1 + static_cast<std::uint64_t>(attribute.rate) : 0;
+    };
+    return join(surface_arrays(geometry),
+                {shape.first, shape.second, static_cast<std::uint64_t>(geometry.points.layout),
+                 geometry.smooth, rate(geometry.color), rate(geometry.normal), rate(geometry.uv),
+                 job.mapping ? 1 + static_cast<std::uint64_t>(*job.mapping) : 0});
+  }
+
+ private:
+  Key join(std::span<const Bytes> arrays, std::vector<std::uint64_t> words) const {
+    for (const Bytes& bytes : arrays) {
+      const XXH128_hash_t hash =
+          bytes.empty() ? XXH128_hash_t{} : hashes_.at({bytes.data(), bytes.size()});
+      words.insert(words.end(), {hash.low64, hash.high64});
+    }
+    const XXH128_hash_t hash = XXH3_128bits(words.data(), words.size() * sizeof words[0]);
+    return {hash.low64, hash.high64};
+  }
+
+  std::map<std::pair<const std::byte*, std::size_t>, XXH128_hash_t> hashes_;
+};
+
+ShapeRecipe Deriver::recipe_for(const DeriveJob& job) const {
+  return {options_.subdiv, options_.subdiv_level, job.mapping == Mapping::ptex_quads};
+}
+
+void Deriver::plan_shape(DeriveJob& job, SharedShape& shared) {
+  const Geometry& geometry = job.geometry;
+  std::shared_ptr<Shape> shape = shared.shape.lock();
+  if (!shape) {
+    shape = std::make_shared<Shape>();
+    shared = {shape, tasks_.add({}, [shape, &geometry, recipe = recipe_for(job)] {
+                *shape = make_shape(geometry.topology, geometry.points.count, recipe);
+              })};
+  }
+  job.surface->shape = shape;
+  const bool subdivided = options_.subdiv != Subdiv::off && geometry.topology.subdivision;
+  const bool brings_normals =
+      geometry.normal.values || geometry.points.layout == Points::Layout::blocks_with_normals;
+  const bool wants_rings =
+      job.life == Life::deforming && (subdivided || (geometry.smooth && !brings_normals));
+  if (wants_rings && !std::exchange(shared.has_rings, true)) {
+    shared.ready = tasks_.add({shared.ready}, [shape] { add_rings(*shape); });
+  }
+}
+
+// The characters of one rig hold the very same index array, and share levels too.
+void Deriver::plan_levels(DeriveJob& job, const Key& key, TaskGraph::Task vertices) {
+  Surface* surface = job.surface.get();
+  const Geometry& geometry = job.geometry;
+  const bool bends = job.life == Life::deforming;
+  const bool plain = !job.mapping && !geometry.color.values && !geometry.normal.values;
+  std::weak_ptr<Levels> own;
+  std::weak_ptr<Levels>& shared =
+      bends && plain ? bending_levels_[{key, geometry.topology.indices.get()}] : own;
+  std::shared_ptr<Levels> levels = shared.lock();
+  if (!levels) {
+    shared = levels = std::make_shared<Levels>();
+    tasks_.add({vertices}, [levels, surface, bends] {
+      *levels = make_levels(*surface, bends);
+      add_level_face_data(*surface);
+    });
+  }
+  surface->levels = levels;
+}
+
+void Deriver::derive(std::span<DeriveJob> jobs, const ForRanges& parallel) {
+  for (DeriveJob& job : jobs) {
+    // Normals at corners are face data.
+    job.points_only =
+        can_move(job) && (!has(job.surface->features, kCornerNormals) ||
+                          job.geometry.normal.values == job.surface->geometry.normal.values);
+  }
+  const Keys keys(jobs, parallel);
+  std::vector<std::shared_ptr<Surface>> replaced;  // kept, so that what they share is found again
+  struct Planned {
+    DeriveJob* job;
+    Key key;
+    SharedShape own;  // for a topology that varies
+  };
+  std::vector<Planned> fresh;
+  const auto shape_of = [&](Planned& planned) -> SharedShape& {
+    return planned.job->life == Life::varying ? planned.own : shapes_[planned.key];
+  };
+  TaskGraph::Task shapes_ready = TaskGraph::kDone;
+  for (DeriveJob& job : jobs) {
+    if (job.points_only) continue;
+    const Key key =
+        job.life == Life::varying ? Key() : keys.of_shape(job.geometry, recipe_for(job));
+    if (job.life != Life::varying || !job.surface) {
+      if (job.surface) replaced.push_back(job.surface);
+      std::weak_ptr<Surface> own;
+      std::weak_ptr<Surface>& known =
+          job.life == Life::still ? surfaces_[keys.of_surface(job, key)] : own;
+      job.surface = known.lock();
+      if (job.surface) continue;
+      known = job.surface = std::make_shared<Surface>();
+    }
+    job.surface->geometry = job.geometry;
+    job.surface->geometry.points = {};
+    job.surface->mapping = job.mapping;
+    SharedShape& shape = shape_of(fresh.emplace_back(Planned{&job, key}));
+    plan_shape(job, shape);
+    shapes_ready = std::max(shapes_ready, shape.ready);
+  }
+  // Only now is it known which shapes get rings.
+  for (Planned& planned : fresh) {
+    DeriveJob& job = *planned.job;
+    const TaskGraph::Task vertices = tasks_.add({shape_of(planned).ready}, [&job, &parallel] {
+      make_vertices(*job.surface, job.geometry.points, parallel);
+      make_face_data(*job.surface);
+    });
+    if (options_.lod && job.life != Life::varying) plan_levels(job, planned.key, vertices);
+  }
+  for (DeriveJob& job : jobs) {
+    if (!job.points_only) continue;
+    tasks_.add({shapes_ready}, [&job, &parallel, this] {
+      move_vertices(*job.surface, job.geometry.points, job.geometry.normal,
+                    is_refined_on_gpu(options_, job.life, *job.surface), parallel);
+    });
+  }
+  tasks_.resolve(parallel);
+
+  if (replaced.empty()) return;
+  replaced.clear();
+  std::erase_if(surfaces_, [](const auto& entry) { return entry.second.expired(); });
+  std::erase_if(shapes_, [](const auto& entry) { return entry.second.shape.expired(); });
+  std::erase_if(bending_levels_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+std::size_t Deriver::topologies() const {
+  return std::ranges::count_if(shapes_,
+                               [](const auto& entry) { return !entry.second.shape.expired(); });
+}
+
+}  // namespace rigscale::draw

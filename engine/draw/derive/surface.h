@@ -1,0 +1,70 @@
+// One geometry in the form that is uploaded, and the steps that derive it.
+//
+//     shape -> rings -> vertices -> face data -> levels
+//
+// Each step needs those before it. Only `vertices` is repeated when the points move.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "engine/draw/derive/shape.h"
+#include "engine/draw/derive/tasks.h"
+
+namespace rigscale::draw {
+
+inline constexpr std::uint32_t kLevels = 4;
+
+// The levels of detail after the full one, each coarser than the last.
+struct Levels {
+  std::vector<std::uint32_t> indices;  // of them all
+  std::vector<std::uint32_t> counts;
+  std::vector<float> errors;  // in the mesh's own space
+  // Only for a mesh with face data: the corner of the full level that each index stands for.
+  std::vector<std::uint32_t> corners;
+};
+
+// Where one level's attributes lie in Surface::face_data, in words.
+struct FaceOffsets {
+  std::uint32_t primitives = 0, uniform = 0, face_varying = 0;
+};
+
+struct Surface {
+  Geometry geometry;  // with its unusable attributes dropped, and without its points
+  std::optional<Mapping> mapping;
+  std::shared_ptr<const Shape> shape;
+
+  Features features = 0;
+  Vec3 tint{1, 1, 1};  // a constant colour
+  std::vector<float> vertices;
+  std::vector<Vec3> cage;  // the points, if the shape is refined
+  Box bounds;              // empty if there is nothing to draw
+
+  std::shared_ptr<const Levels> levels;  // may be null
+  std::vector<std::uint32_t> face_data;
+  std::array<FaceOffsets, kLevels> face_offsets;
+
+  std::string problem;
+};
+
+// Checks the attributes, settles the features and writes whole vertices. `geometry`, `mapping` and
+// `shape` are set.
+void make_vertices(Surface& surface, const Points& points, const ForRanges& parallel);
+
+// Writes the positions, normals and bounds of new points, as many as before. With `cage_only`, a
+// refined surface's vertices are left for the GPU.
+void move_vertices(Surface& surface, const Points& points, const Attribute& normal, bool cage_only,
+                   const ForRanges& parallel);
+
+// With meshoptimizer. A surface that will bend gets errors that allow for it.
+Levels make_levels(const Surface& surface, bool bends);
+
+// Face data, for a surface with any of kPerFace:
+// - primitives: for each triangle or patch, its face and its Ptex face;
+// - uniform: a colour for each face;
+// - face_varying: for each corner of each triangle or patch, a normal in 3 x 10 bits, a colour, u,
+// v. The first call makes the full level's. The second, once there are levels, adds theirs.
+void make_face_data(Surface& surface);
+void add_level_face_data(Surface& surface);
+
+}  // namespace rigscale::draw

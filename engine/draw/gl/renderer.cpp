@@ -1,0 +1,219 @@
+#include "engine/draw/gl/renderer.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "engine/draw/gl/submitter.h"
+
+namespace rigscale::draw {
+namespace {
+
+// The View block of common.glsl.
+struct ViewBlock {
+  struct Row {
+    Vec3 vector;
+    float number = 0;
+  };
+  Row eye, right, up, forward;
+  std::array<Row, 4> sides;
+  Row sun, backdrop;
+  float middle_x, middle_y, least_pixels, lod_pixels;
+};
+
+ViewBlock view_block(const View& view, const Camera& camera, const Options& options) {
+  const Vec3 sun =
+      normalize(Vec3{0, 0.75f, 0} - view.right * 0.6f + cross(view.right, Vec3{0, 0.55f, 0}));
+  const auto root = [](float linear) { return std::sqrt(std::max(linear, 0.0f)); };
+  return {{view.eye, view.near},
+          {view.right, 1 / view.slope_x},
+          {view.up, 1 / view.slope_y},
+          {view.forward, view.focal_pixels},
+          {{{view.sides[0]}, {view.sides[1]}, {view.sides[2]}, {view.sides[3]}}},
+          {sun, camera.haze_distance > 0 ? 1 / camera.haze_distance : 0},
+          {{root(camera.backdrop.x), root(camera.backdrop.y), root(camera.backdrop.z)},
+           view.frustum ? 1.0f : 0.0f},
+          static_cast<float>(options.width) / 2,
+          static_cast<float>(options.height) / 2,
+          view.least_pixels,
+          view.lod_pixels};
+}
+
+GLuint make_framebuffer(const Options& options, GLenum color_format) {
+  GLint largest = 0;
+  glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &largest);
+  if (std::max(options.width, options.height) > largest) {
+    throw std::runtime_error(
+        fmt::format("this driver's pictures are at most {0}x{0}. Use a smaller --size.", largest));
+  }
+  GLuint framebuffer = 0;
+  glCreateFramebuffers(1, &framebuffer);
+  for (const auto& [attachment, format] :
+       {std::pair<GLenum, GLenum>(GL_COLOR_ATTACHMENT0, color_format),
+        std::pair<GLenum, GLenum>(GL_DEPTH_ATTACHMENT, GL_DEPTH_COMPONENT32F)}) {
+    GLuint storage = 0;
+    glCreateRenderbuffers(1, &storage);
+    glNamedRenderbufferStorage(storage, format, options.width, options.height);
+    glNamedFramebufferRenderbuffer(framebuffer, attachment, GL_RENDERBUFFER, storage);
+  }
+  check_gl();
+  if (glCheckNamedFramebufferStatus(framebuffer, GL_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE) {
+    throw std::runtime_error(
+        fmt::format("the driver cannot make a picture of {}x{}. Use a smaller --size.",
+                    options.width, options.height));
+  }
+  return framebuffer;
+}
+
+void set_fixed_state(const Options& options) {
+  glViewport(0, 0, options.width, options.height);
+  glClipControl(GL_LOWER_LEFT, GL_ZERO_TO_ONE);
+  glEnable(GL_DEPTH_TEST);
+  glDepthFunc(GL_GREATER);
+  glClearDepth(0);
+  glDisable(GL_DITHER);
+  // The shaders turn the picture over, so that its rows come from the top.
+  glFrontFace(GL_CW);
+  glPatchParameteri(GL_PATCH_VERTICES, kPatchIndices);
+  constexpr std::array<GLenum, 3> kPolygonModes{GL_FILL, GL_LINE, GL_POINT};
+  glPolygonMode(GL_FRONT_AND_BACK, kPolygonModes[static_cast<std::size_t>(options.style)]);
+}
+
+// Times stages that end with glFinish. Timer queries sometimes read zero on the software driver.
+class Laps {
+ public:
+  double next_ms() {
+    glFinish();
+    const Clock::time_point before = std::exchange(last_, Clock::now());
+    return std::chrono::duration<double, std::milli>(last_ - before).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last_ = Clock::now();
+};
+
+}  // namespace
+
+struct Renderer::State {
+  explicit State(const Options& chosen)
+      : options(chosen),
+        device(options),
+        submitter(options.mode == Mode::indirect
+                      ? make_indirect_submitter(device)
+                      : make_direct_submitter(device, options.mode, false)),
+        framebuffer(make_framebuffer(options, GL_RGBA8)) {
+    glCreateBuffers(1, &view_buffer);
+    glNamedBufferData(view_buffer, sizeof(ViewBlock), nullptr, GL_DYNAMIC_DRAW);
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, view_buffer);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+    set_fixed_state(options);
+  }
+
+  Context context;
+  Options options;
+  Device device;
+  std::unique_ptr<Submitter> submitter, picker;
+  GLuint framebuffer, pick_framebuffer = 0, view_buffer = 0;
+};
+
+Renderer::Renderer(const Options& options) : state_(std::make_unique<State>(options)) {}
+
+Renderer::~Renderer() = default;
+
+const Driver& Renderer::driver() const { return state_->context.driver(); }
+
+void Renderer::commit(RenderIndex& index) {
+  const Work work = index.take_work();
+  state_->device.commit(work, index.resident_extent());
+  state_->submitter->update(index.items(), work);
+}
+
+FrameFigures Renderer::draw(RenderIndex& index, bool count) {
+  State& state = *state_;
+  FrameFigures figures;
+  Laps laps;
+  state.device.tally = {};
+  commit(index);
+  const View view(index.camera(), state.options);
+  const ViewBlock block = view_block(view, index.camera(), state.options);
+  glNamedBufferSubData(state.view_buffer, 0, sizeof block, &block);
+  figures.upload_ms = laps.next_ms();
+
+  state.submitter->cull(index.items(), view);
+  figures.cull_ms = laps.next_ms();
+
+  glClearColor(block.backdrop.vector.x, block.backdrop.vector.y, block.backdrop.vector.z, 1);
+  glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
+  if (count) state.device.start_counting();
+  state.submitter->draw(index.items());
+  figures.draw_ms = laps.next_ms();
+
+  if (count) {
+    const Device::Primitives counted = state.device.stop_counting();
+    figures.triangles = counted.triangles;
+    figures.lines = counted.lines;
+    figures.points = counted.points;
+    figures.instances = state.submitter->instances_drawn();
+  }
+  const Tally& tally = state.device.tally;
+  figures.calls = tally.calls;
+  figures.dispatches = tally.dispatches;
+  figures.bytes_uploaded = tally.bytes_uploaded;
+  figures.geometry_bytes = tally.geometry_bytes;
+  check_gl();
+  return figures;
+}
+
+Image Renderer::picture() const {
+  const Options& options = state_->options;
+  Image image{
+      static_cast<std::uint32_t>(options.width), static_cast<std::uint32_t>(options.height), {}};
+  image.texels.resize(std::size_t{image.width} * image.height);
+  glReadPixels(0, 0, options.width, options.height, GL_RGBA, GL_UNSIGNED_INT_8_8_8_8_REV,
+               image.texels.data());
+  check_gl();
+  return image;
+}
+
+std::optional<Picked> Renderer::pick(const RenderIndex& index, int x, int y) {
+  State& state = *state_;
+  if (!state.picker) {
+    state.picker = make_direct_submitter(state.device, state.options.mode, true);
+    state.pick_framebuffer = make_framebuffer(state.options, GL_RG32UI);
+  }
+  std::array<GLuint, 4> found{};
+  glBindFramebuffer(GL_FRAMEBUFFER, state.pick_framebuffer);
+  glEnable(GL_SCISSOR_TEST);
+  glScissor(x, y, 1, 1);
+  glClearBufferuiv(GL_COLOR, 0, found.data());
+  glClear(GL_DEPTH_BUFFER_BIT);
+  state.picker->update(index.items(), {.rearranged = true});
+  state.picker->cull(index.items(), View(index.camera(), state.options));
+  state.picker->draw(index.items());
+  glReadPixels(x, y, 1, 1, GL_RG_INTEGER, GL_UNSIGNED_INT, found.data());
+  glDisable(GL_SCISSOR_TEST);
+  glBindFramebuffer(GL_FRAMEBUFFER, state.framebuffer);
+  check_gl();
+  if (found[0] == 0) return std::nullopt;
+  const MeshId mesh = found[0] - 1;
+  return Picked{mesh, index.items()[mesh].instanced ? std::optional(found[1]) : std::nullopt};
+}
+
+std::vector<Vec3> Renderer::positions(const RenderIndex& index, MeshId mesh,
+                                      std::uint32_t count) const {
+  const Item& item = index.items()[mesh];
+  const std::size_t words = vertex_words(item.features);
+  std::vector<float> vertices(words * count);
+  glGetNamedBufferSubData(state_->device.buffer(item.buffer),
+                          static_cast<GLintptr>(4 * words * item.base_vertex),
+                          static_cast<GLsizeiptr>(4 * vertices.size()), vertices.data());
+  check_gl();
+  std::vector<Vec3> found;
+  for (std::size_t at = 0; at < vertices.size(); at += words) {
+    found.push_back({vertices[at], vertices[at + 1], vertices[at + 2]});
+  }
+  return found;
+}
+
+}  // namespace rigscale::draw

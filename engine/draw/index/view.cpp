@@ -1,0 +1,85 @@
+#include "engine/draw/index/view.h"
+
+#include <numbers>
+
+namespace rigscale::draw {
+namespace {
+
+// How far a box reaches from its centre along a direction.
+float reach(const Vec3& direction, const Vec3& half) {
+  return dot(Vec3{std::abs(direction.x), std::abs(direction.y), std::abs(direction.z)}, half);
+}
+
+}  // namespace
+
+Extent extent_of(const Affine& transform, const Box& bounds) {
+  const auto squared = [&](int c) { return dot(transform.column(c), transform.column(c)); };
+  return {transform_point(transform, bounds.center()), transform_half(transform, bounds.half()),
+          std::sqrt(std::max({squared(0), squared(1), squared(2)}))};
+}
+
+View::View(const Camera& camera, const Options& options, float widening)
+    : eye(camera.eye),
+      forward(normalize(camera.target - camera.eye)),
+      near(camera.near),
+      frustum(options.culling != Culling::none),
+      least_pixels(options.culling == Culling::size ? options.least_pixels : 0),
+      lod_pixels(options.lod ? options.lod_pixels : -1) {
+  const bool vertical = std::abs(forward.y) > 0.9999f;
+  right = normalize(cross(forward, vertical ? Vec3{0, 0, -1} : Vec3{0, 1, 0}));
+  up = cross(right, forward);
+  const float slope = std::tan(camera.vertical_degrees * std::numbers::pi_v<float> / 360);
+  focal_pixels = static_cast<float>(options.height) / 2 / slope;
+  slope_y = slope * widening;
+  slope_x = slope_y * static_cast<float>(options.width) / static_cast<float>(options.height);
+  sides = {forward * slope_x + right, forward * slope_x - right, forward * slope_y + up,
+           forward * slope_y - up};
+}
+
+bool View::in_frustum(const Extent& extent) const {
+  const Vec3 center = extent.center - eye;
+  for (const Vec3& side : sides) {
+    if (dot(side, center) + reach(side, extent.half) < 0) return false;
+  }
+  return dot(forward, center) + reach(forward, extent.half) >= near;
+}
+
+float View::depth(const Extent& extent) const {
+  return std::max(dot(forward, extent.center - eye) - reach(forward, extent.half), near);
+}
+
+float View::pixels_across(const Extent& extent) const {
+  return 2 * std::max({extent.half.x, extent.half.y, extent.half.z}) * focal_pixels / depth(extent);
+}
+
+int View::judge(const Item& item, const Extent& extent) const {
+  if (frustum && !in_frustum(extent)) return kCulled;
+  // A point is drawn at one size however far it is.
+  if (!has(item.features, kPoints) && pixels_across(extent) < least_pixels) return kCulled;
+  const float allowed = lod_pixels * depth(extent);
+  std::uint32_t level = 0;
+  while (level + 1 < item.level_count &&
+         item.levels[level + 1].error * extent.scale * focal_pixels < allowed) {
+    ++level;
+  }
+  return static_cast<int>(level);
+}
+
+Census take_census(std::span<const Item> items, const View& view) {
+  Census census;
+  for (const Item& item : items) {
+    if (!item.visible || item.bounds.empty()) continue;
+    std::uint64_t in_view = 0;
+    for (const Record& record : item.records) {
+      in_view += view.in_frustum(extent_of(record.transform, item.bounds)) ? 1 : 0;
+    }
+    ++census.meshes;
+    census.instances += item.records.size();
+    census.triangles += item.records.size() * item.triangles;
+    census.instances_in_view += in_view;
+    census.triangles_in_view += in_view * item.triangles;
+  }
+  return census;
+}
+
+}  // namespace rigscale::draw

@@ -1,0 +1,44 @@
+// The camera as planes and scales, and the test that culls with it. cull.glsl is the same test.
+#pragma once
+
+#include <array>
+
+#include "engine/draw/camera.h"
+#include "engine/draw/index/item.h"
+
+namespace rigscale::draw {
+
+inline constexpr int kCulled = -1;
+
+struct View {
+  Vec3 eye, right, up, forward;
+  float slope_x, slope_y, near;
+  float focal_pixels;         // the size of one unit at a depth of one
+  std::array<Vec3, 4> sides;  // inward normals of planes through the eye
+
+  bool frustum;
+  float least_pixels, lod_pixels;  // 0 for no size culling, and negative for no levels of detail
+
+  // `widening` multiplies the slopes.
+  View(const Camera& camera, const Options& options, float widening = 1);
+
+  bool culls_or_simplifies() const { return frustum || lod_pixels >= 0; }
+  bool in_frustum(const Extent& extent) const;
+  // Of its nearest point, and no less than `near`.
+  float depth(const Extent& extent) const;
+  float pixels_across(const Extent& extent) const;
+
+  // The level to draw one appearance of the item at, or kCulled.
+  int judge(const Item& item, const Extent& extent) const;
+};
+
+// What the scene holds, and how much of that is in the frustum. An instance is one appearance of a
+// visible mesh, instanced or not.
+struct Census {
+  std::uint64_t meshes = 0, instances = 0, triangles = 0;
+  std::uint64_t instances_in_view = 0, triangles_in_view = 0;
+};
+
+Census take_census(std::span<const Item> items, const View& view);
+
+}  // namespace rigscale::draw

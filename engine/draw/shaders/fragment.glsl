@@ -1,0 +1,80 @@
+// A sun over the viewer's shoulder, light from the sky, a little from the eye, and haze.
+
+in SHADED shaded;
+
+#if PICK
+layout(location = 0) uniform uint mesh;
+layout(location = 0) out uvec2 picked;
+
+void main() { picked = uvec2(mesh + 1u, shaded.instance); }
+#else
+layout(location = 0) out vec4 pixel;
+
+#if TEXTURE
+// Bilinear within the nearest mipmap. See texture_pack.h.
+vec3 texture_color() {
+  vec2 along_x = dFdx(shaded.uv), along_y = dFdy(shaded.uv);
+  if (shaded.image.y == 0u) return vec3(1);
+  uint start = shaded.image.x;
+  uint number = PTEX == 1 ? min(shaded.image.z, texel_at(streamed, start >> 2).x - 1u) : 0u;
+  uvec4 image = texel_at(streamed, (start >> 2) + 1u + number);
+  along_x *= vec2(image.xy);
+  along_y *= vec2(image.xy);
+  float footprint = max(max(dot(along_x, along_x), dot(along_y, along_y)), 1);
+  uint level = min(uint(0.5 * log2(footprint) + 0.25), image.z - 1u);
+  uint first = start + word_at(streamed, start + image.w + level);
+
+  ivec2 size = ivec2(max(image.xy >> level, uvec2(1)));
+  vec2 at = (PTEX == 1 ? clamp(shaded.uv, 0, 1) : fract(shaded.uv)) * vec2(size) - 0.5;
+  ivec2 low = clamp(ivec2(floor(at)), ivec2(-1), size - 1), high = low + 1;
+#if PTEX
+  low = max(low, 0);
+  high = min(high, size - 1);
+#else
+  low = mix(low, size - 1, lessThan(low, ivec2(0)));
+  high = mix(high, ivec2(0), equal(high, size));
+#endif
+#define TEXEL(column, row) unpackUnorm4x8(word_at(streamed, first + uint(row * size.x + column))).rgb
+  vec2 blend = fract(at);
+  return mix(mix(TEXEL(low.x, low.y), TEXEL(high.x, low.y), blend.x),
+             mix(TEXEL(low.x, high.y), TEXEL(high.x, high.y), blend.x), blend.y);
+}
+#endif
+
+vec3 unit(vec3 v) { return v * inversesqrt(max(dot(v, v), 1e-36)); }
+
+vec3 light() {
+  const vec3 kSun = vec3(0.80, 0.74, 0.64), kSky = vec3(0.15, 0.17, 0.21);
+  vec2 slope = (gl_FragCoord.xy - view.middle) / view.focal_pixels;
+  vec3 to_eye = -unit(view.forward + view.right * slope.x - view.up * slope.y);
+#if POINTS || (!SMOOTH && !FILLED)
+  return vec3(0.9);
+#elif LINES
+  // A hair is lit by how squarely the light crosses it.
+  float along = dot(unit(shaded.normal), view.sun);
+  return kSky + kSun * (1 - along * along);
+#else
+#if SMOOTH
+  // A normal that faces away is mirrored, which lights both sides with no edge at the silhouette.
+  vec3 normal = unit(shaded.normal);
+  float facing = dot(normal, to_eye);
+  normal -= 2 * min(facing, 0) * to_eye;
+#else
+  // One over the depth is linear across a facet, and its coefficients are the facet's normal.
+  vec2 tilt = vec2(dFdx(gl_FragCoord.w), dFdy(gl_FragCoord.w)) * view.focal_pixels / gl_FragCoord.w;
+  vec3 normal = unit(view.up * tilt.y - view.right * tilt.x - view.forward * (1 - dot(tilt, slope)));
+  float facing = dot(normal, to_eye);
+#endif
+  return kSun * max(dot(normal, view.sun), 0) + kSky * (1 + 0.6 * normal.y) + 0.12 * abs(facing);
+#endif
+}
+
+void main() {
+  vec3 color = shaded.color * sqrt(light());
+#if TEXTURE
+  color *= texture_color();
+#endif
+  float depth = view.haze / gl_FragCoord.w;
+  pixel = vec4(mix(view.backdrop, color, 1 / (1 + depth * depth)), 1);
+}
+#endif
