@@ -53,7 +53,7 @@ RunReport measure(const RunRequest& request, const RunSetup& setup) {
   heartbeat();
   Performance performance(stage, setup.scenario);
   if (!performance.possible()) {
-    return {ReportStatus::kSkipped, "scenario=drag skipped: this rig has no control to drag."};
+    return {ReportStatus::kSkipped, performance.why_not()};
   }
 
   Run run{.workload = cast.description.workload,

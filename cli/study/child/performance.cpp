@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/eval/float_mode.h"
+#include "engine/eval/run_node.h"
 #include "engine/graph/hasher.h"
 #include "engine/math/random.h"
 
@@ -10,6 +12,7 @@ namespace rigscale::cli {
 namespace {
 
 constexpr double kFramesPerSecond = 24;
+constexpr int kDragPeriod = 24;
 
 // At least two, so that even a still rig is evaluated anew every frame.
 std::uint32_t loop_frames(const Role& role) {
@@ -21,18 +24,28 @@ std::uint32_t loop_frames(const Role& role) {
 
 // Rises and falls between 1/16 and 13/16, so that it is never 0 and never repeats a value at once.
 float drag_amount(std::uint64_t frame) {
-  constexpr int kPeriod = 24;
-  return static_cast<float>(1 + std::abs(static_cast<int>(frame % kPeriod) - kPeriod / 2)) / 16;
+  const int step = static_cast<int>(frame % kDragPeriod);
+  return static_cast<float>(1 + std::abs(step - kDragPeriod / 2)) / 16;
+}
+
+// The range starts early, so that a run of a few frames sees both sides of it.
+bool is_edited(std::uint32_t step, std::uint32_t frames) {
+  const std::uint32_t first = std::min(2U, frames - 1);
+  return step >= first && step < first + std::max(1U, frames / 4);
 }
 
 }  // namespace
+
+std::uint64_t scrubbed_step(std::uint64_t frame, std::uint32_t loop) {
+  // Odd frames land on odd steps, and even on even.
+  return 2 * Random(frame).below(loop / 2) + frame % 2;
+}
 
 float time_at(Scenario scenario, const Role& role, int copy, std::uint64_t frame) {
   const std::uint32_t frames = loop_frames(role);
   std::uint64_t step = frame;
   if (scenario == Scenario::drag) step = frames / 3;
-  // Odd frames land on odd steps, and even on even.
-  if (scenario == Scenario::scrub) step = 2 * Random(frame).below(frames / 2) + frame % 2;
+  if (scenario == Scenario::scrub) step = scrubbed_step(frame, frames);
   // Multiples of the golden ratio spread any number of copies evenly round the loop.
   constexpr double kGolden = 0.6180339887498949;
   const auto offset = static_cast<std::uint64_t>(copy * kGolden * frames);
@@ -41,7 +54,7 @@ float time_at(Scenario scenario, const Role& role, int copy, std::uint64_t frame
 }
 
 Performance::Performance(Stage& stage, Scenario scenario) : stage_(stage), scenario_(scenario) {
-  if (scenario != Scenario::drag) return;
+  if (!moves_by_hand()) return;
   for (const Character& character : stage.characters()) {
     const std::optional<std::size_t>& control = character.role->drag_control;
     if (!control) continue;
@@ -49,6 +62,11 @@ Performance::Performance(Stage& stage, Scenario scenario) : stage_(stage), scena
     control_ = *control;
     return;
   }
+}
+
+std::string Performance::why_not() const {
+  const std::string name(kScenarioNames[static_cast<std::size_t>(scenario_)]);
+  return "scenario=" + name + " skipped: this rig has no control to " + name + ".";
 }
 
 void Performance::restart() {
@@ -62,35 +80,91 @@ void Performance::restart() {
 }
 
 FrameStats Performance::play(std::uint64_t frame) {
-  if (dragged_ != nullptr) {
-    drag(frame);
-  } else {
-    set_times(frame);
-  }
+  if (scenario_ != Scenario::drag) set_times(frame);
+  if (move_control(frame, true)) dragged_->instance->set_control(control_, moved_);
   return evaluate();
 }
 
 std::string Performance::checksum(const std::function<void()>& after_frame) {
+  return checksum(
+      [&] {
+        restart();
+        after_frame();
+      },
+      [&](std::uint64_t frame) {
+        play(frame);
+        after_frame();
+      },
+      [&](std::size_t character) { return stage_.characters()[character].instance->checksum(); });
+}
+
+std::string Performance::checksum(const std::function<void()>& begin,
+                                  const std::function<void(std::uint64_t)>& show,
+                                  const std::function<std::uint64_t(std::size_t)>& hash) const {
   Hasher hasher;
   const auto add_pose = [&] {
-    for (const Character& character : stage_.characters()) {
-      hasher.add(character.instance->checksum());
-    }
-    after_frame();
+    for (std::size_t i = 0; i < stage_.characters().size(); ++i) hasher.add(hash(i));
   };
-  restart();
+  begin();
   add_pose();
   // Two steps in a row give stateful nodes a history; the rest reach to the end of the range.
-  std::uint64_t last = 0;
-  for (const Character& character : stage_.characters()) {
-    last = std::max<std::uint64_t>(last, loop_frames(*character.role) - 1);
-  }
+  const std::uint64_t last = longest_loop() - 1;
   for (const std::uint64_t frame :
        {std::uint64_t{1}, std::uint64_t{2}, last / 3, last * 2 / 3, last}) {
-    play(frame);
+    show(frame);
     add_pose();
   }
   return to_hex(hasher.digest());
+}
+
+void Performance::cue_frame(std::uint64_t frame, std::vector<Cue>& cues, bool edited) {
+  const std::vector<Character>& characters = stage_.characters();
+  const bool moved = move_control(frame, edited);
+  cues.resize(characters.size());
+  for (std::size_t i = 0; i < cues.size(); ++i) {
+    cues[i].time = time_at(scenario_, *characters[i].role, characters[i].copy, frame);
+    cues[i].holds.resize(moved && &characters[i] == dragged_ ? 1 : 0);
+    for (Cue::Hold& hold : cues[i].holds) {
+      hold.control = control_;
+      hold.value = moved_;
+    }
+  }
+}
+
+void Performance::cue_opening(std::vector<Cue>& cues) const {
+  cues.clear();
+  for (const Character& character : stage_.characters()) {
+    cues.push_back({time_at(scenario_, *character.role, character.copy, 0)});
+  }
+}
+
+std::uint64_t Performance::period() const {
+  return scenario_ == Scenario::drag ? kDragPeriod : longest_loop();
+}
+
+std::vector<bool> Performance::moving_outputs(const Character& character) const {
+  const Program& program = *character.role->program;
+  std::vector<bool> reached(program.nodes.size());
+  if (&character == dragged_) reached[program.controls[control_].slot.node] = true;
+  if (scenario_ != Scenario::drag) {
+    for (const std::uint32_t node : program.time_readers) reached[node] = true;
+  }
+  for (std::uint32_t node = 0; node < reached.size(); ++node) {
+    if (!reached[node]) continue;
+    for (const std::uint32_t next : program.successors[node]) reached[next] = true;
+  }
+  std::vector<bool> outputs;
+  outputs.reserve(program.outputs.size());
+  for (const auto& output : program.outputs) outputs.push_back(reached[output.slot.node]);
+  return outputs;
+}
+
+std::uint32_t Performance::longest_loop() const {
+  std::uint32_t longest = 1;
+  for (const Character& character : stage_.characters()) {
+    longest = std::max(longest, loop_frames(*character.role));
+  }
+  return longest;
 }
 
 void Performance::set_times(std::uint64_t frame) {
@@ -99,19 +173,45 @@ void Performance::set_times(std::uint64_t frame) {
   }
 }
 
-void Performance::drag(std::uint64_t frame) {
-  const float amount = drag_amount(frame);
-  if (dragged_->role->program->controls[control_].slot.type == PortType::quat) {
-    // The held rotation times a turn about its own x axis.
-    const float sine = amount / 2, cosine = std::sqrt(1 - sine * sine);
-    moved_[0] = cosine * held_[0] + sine * held_[3];
-    moved_[1] = cosine * held_[1] + sine * held_[2];
-    moved_[2] = cosine * held_[2] - sine * held_[1];
-    moved_[3] = cosine * held_[3] - sine * held_[0];
-  } else {
-    moved_[0] = held_[0] + amount;
+bool Performance::move_control(std::uint64_t frame, bool edited) {
+  if (dragged_ == nullptr) return false;
+  if (scenario_ == Scenario::drag) {
+    displace(held_, drag_amount(frame));
+    return true;
   }
-  dragged_->instance->set_control(control_, moved_);
+  const Role& role = *dragged_->role;
+  const Program& program = *role.program;
+  const std::uint32_t node = program.controls[control_].slot.node;
+  const NodeType& type = program.type_of(node);
+  const std::uint32_t frames = loop_frames(role), step = frame % frames;
+  if (!edited || !is_edited(step, frames)) {
+    // Only an animated control goes back to its own value by itself.
+    moved_ = held_;
+    return !type.reads_time;
+  }
+  std::span<const float> own = held_;
+  if (type.reads_time && type.light) {
+    if (!curve_) curve_.emplace(role.program);
+    const DefaultFloatMode mode;
+    run_node({&program, curve_->values(), time_at(scenario_, role, dragged_->copy, frame)}, node);
+    own = curve_->control(control_);
+  }
+  displace(own, drag_amount(step));
+  return true;
+}
+
+void Performance::displace(std::span<const float> from, float amount) {
+  std::ranges::copy(from, moved_.begin());
+  if (dragged_->role->program->controls[control_].slot.type == PortType::quat) {
+    // That rotation times a turn about its own x axis.
+    const float sine = amount / 2, cosine = std::sqrt(1 - sine * sine);
+    moved_[0] = cosine * from[0] + sine * from[3];
+    moved_[1] = cosine * from[1] + sine * from[2];
+    moved_[2] = cosine * from[2] - sine * from[1];
+    moved_[3] = cosine * from[3] - sine * from[0];
+  } else {
+    moved_[0] += amount;
+  }
 }
 
 FrameStats Performance::evaluate() {

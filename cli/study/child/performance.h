@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/study/child/stage.h"
+#include "engine/eval/cue.h"
 
 namespace rigscale::cli {
 
@@ -15,12 +17,18 @@ namespace rigscale::cli {
 // frames in a row never show the same time, so no frame is free.
 float time_at(Scenario scenario, const Role& role, int copy, std::uint64_t frame);
 
+// Where in a loop of this many frames a scrub is at `frame`.
+std::uint64_t scrubbed_step(std::uint64_t frame, std::uint32_t loop);
+
+// Under `edit`, the control that a drag would move has another curve over a quarter of the loop.
 class Performance {
  public:
   Performance(Stage& stage, Scenario scenario);
 
-  // False for a drag when no character has a control.
-  bool possible() const { return scenario_ != Scenario::drag || dragged_ != nullptr; }
+  // False for a drag or an edit when no character has a control.
+  bool possible() const { return !moves_by_hand() || dragged_ != nullptr; }
+  // The finished reason for skipping the point.
+  std::string why_not() const;
 
   // Forgets all history and evaluates the opening pose. Call it before the first play().
   void restart();
@@ -31,13 +39,32 @@ class Performance {
   // Restarts, and hashes the visible outputs of a fixed set of frames, calling `after_frame`.
   std::string checksum(const std::function<void()>& after_frame);
 
+  // For a caller that evaluates by other means, after one restart().
+  //
+  // The changes of a frame, or of the opening pose: one cue for each character. Without `edited`,
+  // they are those from before the edit.
+  void cue_frame(std::uint64_t frame, std::vector<Cue>& cues, bool edited = true);
+  void cue_opening(std::vector<Cue>& cues) const;
+  // checksum() with the caller's own ways to restart, to play, and to hash a character's outputs.
+  std::string checksum(const std::function<void()>& begin,
+                       const std::function<void(std::uint64_t frame)>& show,
+                       const std::function<std::uint64_t(std::size_t character)>& hash) const;
+  // After this many frames, no character shows anything new; under scrub, none would in order.
+  std::uint64_t period() const;
+  // For each output of a character, whether it can change from one frame to the next.
+  std::vector<bool> moving_outputs(const Character& character) const;
+
   // Over everything evaluated so far.
   std::uint32_t plan_misses() const { return plan_misses_; }
   double plan_ms() const { return plan_ms_; }
 
  private:
   void set_times(std::uint64_t frame);
-  void drag(std::uint64_t frame);
+  bool moves_by_hand() const { return scenario_ == Scenario::drag || scenario_ == Scenario::edit; }
+  // Sets `moved_` for the frame. False if the control is left to its own curve.
+  bool move_control(std::uint64_t frame, bool edited);
+  void displace(std::span<const float> from, float amount);
+  std::uint32_t longest_loop() const;
   FrameStats evaluate();
 
   Stage& stage_;
@@ -45,6 +72,7 @@ class Performance {
   const Character* dragged_ = nullptr;
   std::size_t control_ = 0;
   std::vector<float> held_, moved_;  // the control's value before the drag, and during it
+  std::optional<Instance> curve_;    // evaluates only the edited control's own curve
   std::uint32_t plan_misses_ = 0;
   double plan_ms_ = 0;
 };

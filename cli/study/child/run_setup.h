@@ -13,8 +13,9 @@
 
 namespace rigscale::cli {
 
-enum class Scenario : std::uint8_t { playback, drag, scrub };
-inline constexpr std::array<std::string_view, 3> kScenarioNames{"playback", "drag", "scrub"};
+enum class Scenario : std::uint8_t { playback, drag, scrub, edit };
+inline constexpr std::array<std::string_view, 4> kScenarioNames{"playback", "drag", "scrub",
+                                                                "edit"};
 
 struct RunSetup {
   int threads = 1;
