@@ -16,6 +16,7 @@ packages=(
   libassimp-dev libjpeg-dev libpng-dev libpugixml-dev
   libepoxy-dev libosd-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri
   libjemalloc2 libmimalloc2.0
+  libhiredis-dev redis-tools
 )
 for group in "$@"; do
   case $group in

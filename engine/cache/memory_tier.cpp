@@ -1,0 +1,118 @@
+#include "engine/cache/memory_tier.h"
+
+#include <new>
+
+namespace rigscale::cache {
+namespace {
+
+constexpr std::size_t kLine = 64;
+// For the list, the index and the block's own record. It also leaves room for a kernel to load a
+// whole vector at the end.
+constexpr std::size_t kEntryOverhead = 3 * kLine;
+
+Geometry block_at(std::byte* start, std::size_t floats, Arena* arena) {
+  const auto release = [start, floats, arena](const Block* block) {
+    delete block;
+    if (arena != nullptr) return arena->give_back(start, MemoryTier::charge_for(floats));
+    ::operator delete (start, std::align_val_t{kLine});
+  };
+  return {new Block{{reinterpret_cast<float*>(start), floats}, arena != nullptr}, release};
+}
+
+}  // namespace
+
+std::size_t MemoryTier::charge_for(std::size_t floats) {
+  return (floats * sizeof(float) + kLine - 1) / kLine * kLine + kEntryOverhead;
+}
+
+MemoryTier::MemoryTier(std::size_t budget_bytes, std::uint64_t lap_frames)
+    : arena_(budget_bytes), lap_frames_(lap_frames) {}
+
+void MemoryTier::next_frame() {
+  const std::scoped_lock lock(mutex_);
+  while (!held_.empty()) move_to(shown_, held_.begin());
+  ++frame_;
+}
+
+Geometry MemoryTier::find(Key key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = index_.find(key);
+  if (found == index_.end()) return nullptr;
+  move_to(shown_, found->second);
+  return found->second->geometry;
+}
+
+Geometry MemoryTier::peek(Key key) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = index_.find(key);
+  return found == index_.end() ? nullptr : found->second->geometry;
+}
+
+Geometry MemoryTier::allocate(std::size_t floats, Use use) {
+  const std::size_t bytes = charge_for(floats);
+  if (bytes <= arena_.capacity()) {
+    const std::scoped_lock lock(mutex_);
+    do {
+      if (std::byte* start = arena_.take(bytes)) return block_at(start, floats, &arena_);
+    } while (evict_one(use));
+  }
+  if (use == Use::prefetch) return nullptr;
+  return block_at(static_cast<std::byte*>(::operator new (bytes, std::align_val_t{kLine})), floats,
+                  nullptr);
+}
+
+bool MemoryTier::insert(Key key, const Geometry& geometry, Use use) {
+  const std::scoped_lock lock(mutex_);
+  if (!geometry->in_budget || index_.contains(key)) return false;
+  Queue& queue = use == Use::now ? shown_ : prefetched_;
+  index_.emplace(key, queue.insert(queue.end(), {key, geometry, frame_, &queue}));
+  figures_.bytes += charge_for(geometry->floats.size());
+  return true;
+}
+
+void MemoryTier::clear() {
+  const std::scoped_lock lock(mutex_);
+  index_.clear();
+  for (Queue* queue : {&shown_, &prefetched_, &held_}) queue->clear();
+  figures_.bytes = 0;
+}
+
+MemoryTier::Figures MemoryTier::figures() const {
+  const std::scoped_lock lock(mutex_);
+  return figures_;
+}
+
+void MemoryTier::move_to(Queue& queue, Queue::iterator entry) {
+  queue.splice(queue.end(), *entry->queue, entry);
+  entry->queue = &queue;
+  entry->used = frame_;
+}
+
+bool MemoryTier::evict_one(Use use) {
+  const auto is_stale = [&](const Queue& queue) {
+    return !queue.empty() && frame_ - queue.front().used > lap_frames_;
+  };
+  for (;;) {
+    Queue::iterator victim;
+    if (is_stale(shown_) || is_stale(prefetched_)) {
+      victim = (is_stale(shown_) ? shown_ : prefetched_).begin();
+    } else if (!shown_.empty()) {
+      victim = std::prev(shown_.end());
+    } else if (use == Use::now && !prefetched_.empty()) {
+      victim = std::prev(prefetched_.end());
+    } else {
+      return false;
+    }
+    if (victim->geometry.use_count() > 1) {
+      move_to(held_, victim);
+      continue;
+    }
+    figures_.bytes -= charge_for(victim->geometry->floats.size());
+    ++figures_.evictions;
+    index_.erase(victim->key);
+    victim->queue->erase(victim);
+    return true;
+  }
+}
+
+}  // namespace rigscale::cache

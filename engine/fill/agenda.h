@@ -1,0 +1,57 @@
+// Where each pose of a shot stands, between the fleet and a player's memory, and in which order
+// they matter. It does no input or output. One thread uses it.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "engine/cache/memory_tier.h"
+#include "engine/cache/shot.h"
+
+namespace rigscale::fill {
+
+class Agenda {
+ public:
+  enum class State : std::uint8_t {
+    missing,
+    asked,
+    stored,  // some or all of what the player lacks is in Redis
+    local,
+    left,  // to the player, for good
+  };
+  struct Job {
+    const cache::Shot::Take* take;
+    cache::Key id;  // of all its keys
+    State state = State::missing;
+    int failures = 0;
+    bool answered = false;  // a worker has said that it is stored
+    std::chrono::steady_clock::time_point not_before;
+  };
+  struct Turn {
+    Job* job;
+    bool imminent;  // the player will be there before a worker could answer
+    bool has_room;  // near enough to be worth its place in memory
+  };
+
+  Agenda(std::shared_ptr<const cache::Shot> shot, const cache::MemoryTier& memory);
+
+  const cache::Shot& shot() const { return *shot_; }
+  std::vector<Job>& jobs() { return jobs_; }
+
+  // Each job once: those of the playhead's frame, of the next, of the one before, and so on round
+  // the loop. The first `lead` frames from the playhead on are imminent.
+  std::vector<Turn> in_order(std::size_t playhead, std::size_t lead);
+
+  // The job's units that are not in memory.
+  std::vector<std::uint32_t> lacking(const Job& job) const;
+
+ private:
+  std::shared_ptr<const cache::Shot> shot_;
+  const cache::MemoryTier& memory_;
+  std::vector<Job> jobs_;  // a held pose is one job
+  std::vector<std::uint32_t> job_of_take_;
+  std::size_t frames_in_memory_;
+};
+
+}  // namespace rigscale::fill
