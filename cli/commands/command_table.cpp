@@ -6,6 +6,7 @@
 #define RIGSCALE_COMMANDS(COMMAND) \
   COMMAND(sweep) \
   COMMAND(play) \
+  COMMAND(worker) \
   COMMAND(report) \
   COMMAND(gate) \
   COMMAND(compare) \

@@ -34,6 +34,7 @@
   AXIS(style) \
   AXIS(size) \
   AXIS(cache) \
+  AXIS(workers) \
   /* end of the list */
 // clang-format on
 

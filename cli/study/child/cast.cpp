@@ -115,7 +115,7 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
 
   Cast cast;
   const Stopwatch loading;
-  const LoadedRigs loaded = load_rigs(request.content.rig, options);
+  LoadedRigs loaded = load_rigs(request.content.rig, options);
   cast.load_ms = loading.ms();
 
   const Stopwatch compiling;
@@ -136,6 +136,9 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
     check_something_is_visible(cast, request.content);
     check_memory(cast, request);
     describe(loaded, cast);
+  }
+  if (request.settings.contains("cache") && request.settings.at("cache") != "off") {
+    for (Rig& rig : loaded.rigs) cast.graphs.push_back(std::move(rig.graph));
   }
   return cast;
 }

@@ -1,4 +1,4 @@
-// The rigs of one RIG argument, loaded and compiled. Their graphs are not kept.
+// The rigs of one RIG argument, loaded and compiled.
 #pragma once
 
 #include <memory>
@@ -30,6 +30,7 @@ Role make_role(const Rig& rig, std::shared_ptr<const Program> program, const Con
 struct Cast {
   std::vector<Role> roles;
   std::vector<std::string> prefixes;  // for each role, what tells its names from the others'
+  std::vector<Graph> graphs;          // for each role, only if the run has a pose cache
   Description description;            // has the graphs' sizes only if the request is to describe
   double load_ms = 0, compile_ms = 0;
 };

@@ -1,0 +1,144 @@
+#include "cli/play/cache_fleet.h"
+
+#include <fmt/format.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <list>
+#include <thread>
+
+#include "cli/io/stopwatch.h"
+#include "cli/play/cache_link.h"
+#include "cli/play/cache_settings.h"
+#include "cli/study/interrupt.h"
+#include "engine/fill/queue.h"
+#include "probes/system/cgroup.h"
+#include "probes/system/helper_process.h"
+
+namespace rigscale::cli {
+namespace {
+
+class LocalFleet {
+ public:
+  LocalFleet() = default;
+  LocalFleet(const LocalFleet&) = delete;
+  ~LocalFleet() {
+    // All are asked at once, so that they leave the roster side by side.
+    for (const probes::HelperProcess& worker : workers_) kill(worker.id(), SIGTERM);
+    workers_.clear();
+    redis_.clear();
+    std::error_code unused;
+    if (!folder_.empty()) std::filesystem::remove_all(folder_, unused);
+  }
+
+  // It listens on no port, only on a socket in a folder that other users cannot enter.
+  probes::Maybe<std::string> start_redis(const std::string& scratch, std::uint64_t limit_bytes) {
+    constexpr std::size_t kOwnLetters = 32;
+    const bool fits = scratch.size() + kOwnLetters < sizeof(sockaddr_un::sun_path);
+    std::string folder = (fits ? scratch : "/tmp") + "/rigscale-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr) {
+      return Unavailable{fmt::format("cannot make {}: {}.", folder, std::strerror(errno))};
+    }
+    folder_ = std::filesystem::absolute(folder);
+    const std::string socket = folder_ / "redis.sock", log = folder_ / "redis.log";
+    const double most_bytes = limit_bytes > 0
+                                  ? static_cast<double>(limit_bytes) * 4 / 3
+                                  : probes::available_memory_bytes({}).value_or(0x1p32) / 4;
+    // Debian's redis-tools has the server under the second name, without a service to run it.
+    start(redis_, {"redis-server", "redis-check-rdb"}, SIGKILL,
+          {"redis-server", "--port", "0", "--unixsocket", socket, "--dir", folder_, "--logfile",
+           log, "--save", "", "--maxmemory", fmt::format("{:.0f}", most_bytes),
+           "--maxmemory-policy", "volatile-lru"});
+    const fill::Server server{{.socket = socket}};
+    if (wait_for(redis_, [&] { return roster_at(server).has_value(); }))
+      return server.address.url();
+    std::string last;
+    std::ifstream lines(log);
+    for (std::string line; std::getline(lines, line);) last = line;
+    return Unavailable{last.empty()
+                           ? "redis-server could not be started. Install it (apt-get install "
+                             "redis-tools), or name a running one with --queue."
+                           : "redis-server could not be started. It logged: " + last};
+  }
+
+  Outcome start_workers(int count, const std::string& url, const Content& content) {
+    const fill::Server server = server_at(url);
+    const auto before = count > 0 ? roster_at(server, true) : std::nullopt;
+    std::vector<std::string> words{"rigscale", "worker", "--threads=1", "--queue=" + url};
+    for (const std::string& plugin : content.plugins) words.push_back("--plugin=" + plugin);
+    for (int i = 0; i < count; ++i) start(workers_, {"/proc/self/exe"}, SIGTERM, words);
+    // If Redis cannot be used, the run will say so and play on.
+    if (!before) return Done{};
+    const auto have_enrolled = [&] {
+      const auto now = roster_at(server, true);
+      return !now ||
+             count <= std::ranges::count_if(*now, [&](const fill::Member& member) {
+               return std::ranges::find(*before, member.id, &fill::Member::id) == before->end();
+             });
+    };
+    if (wait_for(workers_, have_enrolled)) return Done{};
+    return Unavailable{"the workers did not start. To see why, run `rigscale worker` by hand."};
+  }
+
+ private:
+  using Processes = std::list<probes::HelperProcess>;
+
+  // Runs the first of `programs` that there is.
+  static void start(Processes& processes, const std::vector<const char*>& programs, int stop_signal,
+                    std::vector<std::string> words) {
+    std::vector<char*> argv(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+    processes.emplace_back(
+        [&](probes::LineChannel&) {
+          for (const char* program : programs) execvp(program, argv.data());
+        },
+        stop_signal);
+  }
+
+  // Empty if Redis is not there to be used, or is too full to enrol in.
+  static std::optional<std::vector<fill::Member>> roster_at(const fill::Server& server,
+                                                            bool to_enrol = false) {
+    try {
+      fill::Redis redis(server);
+      if (to_enrol) fill::enrol(redis, fill::Roster::workers, {}, -1);
+      return fill::present(redis, fill::Roster::workers);
+    } catch (const fill::RedisError&) {
+      return std::nullopt;
+    }
+  }
+
+  // False if one of the processes ends first.
+  static bool wait_for(Processes& processes, const std::function<bool()>& ready) {
+    constexpr double kPatienceSeconds = 60;
+    for (const Stopwatch waiting; !ready();) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      if (interrupted() || waiting.seconds() > kPatienceSeconds) return false;
+      for (probes::HelperProcess& process : processes) {
+        process.channel().receive({});
+        if (process.channel().closed()) return false;
+      }
+    }
+    return true;
+  }
+
+  std::filesystem::path folder_;
+  Processes redis_, workers_;
+};
+
+}  // namespace
+
+Outcome start_local_fleet(int workers, const Content& content, Launch& launch) {
+  const CacheSettings settings = read_cache_settings(content.play.value_or(PlayOptions()));
+  const auto fleet = std::make_shared<LocalFleet>();
+  launch.guards.push_back(fleet);
+  if (settings.queue) return fleet->start_workers(workers, *settings.queue, content);
+  const auto url = fleet->start_redis(play_option(content, kScratchOption).value_or("/tmp"),
+                                      settings.queue_bytes);
+  if (!url) return url.unavailable();
+  launch.environment[kPrivateQueueVariable] = *url;
+  return fleet->start_workers(workers, *url, content);
+}
+
+}  // namespace rigscale::cli
