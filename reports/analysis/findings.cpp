@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "reports/analysis/cache.h"
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
 #include "reports/draw/findings.h"
@@ -150,8 +151,8 @@ std::string subject(const Study& study, const Series& series) {
 
 std::vector<Finding> rig_findings(const Study& study, std::size_t rig) {
   std::vector<Finding> findings;
-  for (const auto rule : {add_frame_rate, add_drawing, add_scaling, add_losses, add_axis_effects,
-                          add_variant, add_capacity, add_memory_wall}) {
+  for (const auto rule : {add_frame_rate, add_drawing, add_cache, add_scaling, add_losses,
+                          add_axis_effects, add_variant, add_capacity, add_memory_wall}) {
     rule(study, rig, findings);
   }
   const Rig& details = study.result().rigs[rig];

@@ -4,6 +4,7 @@
 
 #include "reports/analysis/series.h"
 #include "reports/draw/views.h"
+#include "reports/formats/cache_views.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
@@ -54,6 +55,7 @@ void add_figures(const Point& point, Row& row) {
   row.number("nodes_evaluated", point.nodes_evaluated);
   row.number("nodes_excess", point.nodes_excess);
   row.number("peak_rss_mb", point.peak_rss_mb);
+  for (const auto& [name, value] : cache_columns(point)) row.number(name, value);
 }
 
 Row point_row(const Study& study, const Point& point) {

@@ -3,6 +3,7 @@
 #include "reports/analysis/findings.h"
 #include "reports/compare/across.h"
 #include "reports/draw/views.h"
+#include "reports/formats/cache_views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
@@ -56,7 +57,7 @@ std::string result_markdown(const Result& result) {
   return text + section("Findings", findings) + section("Warnings", bullets(all_warnings(result))) +
          section("Points", markdown_table(points_table(study))) + drawing_markdown(study) +
          section("Losses, as shares of the ideal speed", markdown_table(losses_table(study))) +
-         section("Not measured", pair_bullets(unmeasured_points(study))) +
+         cache_markdown(study) + section("Not measured", pair_bullets(unmeasured_points(study))) +
          section("How settings were met", pair_bullets(setting_notes(study))) +
          section("Best count, knee and scaling laws", markdown_table(curves_table(study))) +
          section("What fits in 24 fps", markdown_table(capacity_table(study))) +

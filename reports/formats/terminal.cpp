@@ -2,6 +2,7 @@
 
 #include "reports/analysis/findings.h"
 #include "reports/draw/views.h"
+#include "reports/formats/cache_views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/text/escape.h"
@@ -37,6 +38,7 @@ std::string render_table(const Result& result, bool colour) {
   }
 
   text += drawing_text(study);
+  text += cache_text(study, colour);
 
   std::string remarks;
   for (const auto& list : {unmeasured_points(study), setting_notes(study)}) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "reports/result/cache.h"
 #include "reports/result/field.h"
 #include "reports/text/escape.h"
 #include "reports/text/figures.h"
@@ -171,6 +172,7 @@ void parse_figures(const Field& field, Point& point) {
   point.peak_rss_mb = non_negative(field["peak_rss_mb"]);
   if (field["losses"].present())
     point.losses = parse_losses(field["losses"], field["loss_evidence"]);
+  point.cache = parse_cache(field["cache"]);
   point.clock_ghz = parse_reading(field["clock_ghz"]);
 
   const Field bandwidth = field["bandwidth"];

@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -42,6 +43,8 @@ struct Losses {
   std::vector<std::string> gaps;  // sentences on evidence that was missing
 };
 
+struct CacheFigures;  // cache.h
+
 struct Point {
   std::size_t rig = 0;  // index into Result::rigs
   std::string workload;
@@ -66,6 +69,7 @@ struct Point {
   std::optional<double> nodes_evaluated, nodes_excess, peak_rss_mb;
   std::optional<Losses> losses;
   Drawing drawing;
+  std::shared_ptr<const CacheFigures> cache;
   Reading clock_ghz;
   Reading bandwidth_gb_s;
   Reading ceiling_gb_s;                     // the machine's, at this point's thread count

@@ -6,6 +6,7 @@
 #include "reports/analysis/findings.h"
 #include "reports/compare/across.h"
 #include "reports/draw/views.h"
+#include "reports/formats/cache_views.h"
 #include "reports/formats/content.h"
 #include "reports/formats/formats.h"
 #include "reports/formats/html/markup.h"
@@ -135,8 +136,9 @@ std::string result_article(const Result& result, std::size_t number) {
   const Study study(result);
   std::string html =
       header(result) + pictures_panel(study) + findings_section(study) + drawing_panel(study);
-  html += scaling_panel(study) + losses_panel(study) + distribution_panel(study) +
-          axis_panels(study) + rigs_panel(study) + bandwidth_panel(study);
+  html += cache_panel(study) + scaling_panel(study) + losses_panel(study) +
+          distribution_panel(study) + axis_panels(study) + rigs_panel(study) +
+          bandwidth_panel(study);
   html += curves_panel(study) + capacity_panel(study) + points_section(study);
   html += html_section("Start-up and memory",
                        "None of these times is part of a frame. A plan miss is paid the first time "

@@ -1,0 +1,105 @@
+#include "reports/analysis/cache.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/analysis/rules.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+namespace {
+
+// Each rule speaks of one point: that with the most threads, and the first of those.
+const Point* point_to_quote(const Study& study, std::size_t rig, const char* needed) {
+  const Point* chosen = nullptr;
+  for (const Point* point : cached_points(study)) {
+    if (point->rig != rig || (*point->cache)[needed].value_or(0) <= 0) continue;
+    if (chosen == nullptr || point->threads > chosen->threads) chosen = point;
+  }
+  return chosen;
+}
+
+void add_cache_cost(const Study& study, const Point& point, std::vector<Finding>& findings) {
+  const CacheFigures& cache = *point.cache;
+  const std::optional<double> cached_ms = cache["cached_ms"];
+  std::string evidence = fmt::format(
+      "Evaluating a frame in full takes {}, and finding its pose {}. A cold frame takes {} and a "
+      "warm one {}; that has its keys remembered, and reads no geometry unless it is drawn.",
+      milliseconds(cache["full_ms"].value_or(0)), milliseconds(cache["pose_ms"].value_or(0)),
+      milliseconds(cache["cold_frame_ms"].value_or(0)), milliseconds(point.frame_ms->value));
+  if (!cache.never_cached.empty()) {
+    evidence += fmt::format(" Evaluated every frame: {}.", listed(cache.never_cached, 4));
+  }
+  const std::string size = figure(cache["shot_bytes"].value_or(0) / (1 << 20));
+  findings.push_back(
+      {cached_ms ? Tone::kNeutral : Tone::kCaution,
+       cached_ms
+           ? fmt::format("The shot of {} takes {} MB, and is cached after {}.", study.name(point),
+                         size, duration_text(*cached_ms))
+           : fmt::format("The shot of {} takes {} MB and does not fit: {} of warm meshes hit.",
+                         study.name(point), size, percent(cache["warm_hit_rate"].value_or(0))),
+       evidence});
+}
+
+void add_host_limit(const Study& study, const Point& point, std::vector<Finding>& findings) {
+  const CacheFigures& cache = *point.cache;
+  const double hosts = std::max(1.0, std::round(cache["fleet_host_limit_hosts"].value_or(0)));
+  findings.push_back(
+      {Tone::kNeutral,
+       fmt::format("Modelled: {} limits the fleet of {} at about {} worker{}.",
+                   cache.limited_by == "redis" ? "Redis" : "the network", study.name(point),
+                   amount(hosts), hosts == 1 ? "" : "s"),
+       fmt::format("A worker takes {} to evaluate a pose and {} to store its {} MB. The model has "
+                   "one Redis, on a link of {} Gbit/s.",
+                   milliseconds(cache["fleet_evaluate_ms"].value_or(0)),
+                   milliseconds(cache["fleet_store_ms"].value_or(0)),
+                   figure(cache["fleet_pose_bytes"].value_or(0) / (1 << 20)),
+                   amount(cache["fleet_host_limit_link_gbit_s"].value_or(0)))});
+}
+
+// The warm frame is the same with any number of workers; it is the wait for it that they shorten.
+void add_fill_times(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  for (const Series& series : comparable_series(study, rig, "workers", 2)) {
+    std::vector<std::string> parts;
+    for (const Point* point : series.points) {
+      if (!point->cache || !(*point->cache)["cached_ms"]) continue;
+      parts.push_back(fmt::format("{} with {}", duration_text(*(*point->cache)["cached_ms"]),
+                                  setting(*point, "workers")));
+    }
+    if (parts.size() < 2) continue;
+    findings.push_back({Tone::kNeutral,
+                        fmt::format("By --workers, the shot of {} is cached after {}.",
+                                    subject(study, series), listed(parts, 8)),
+                        "These workers share one machine with Redis and the player, and each "
+                        "time includes loading the rig."});
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<const Point*> cached_points(const Study& study) {
+  std::vector<const Point*> points;
+  for (const Point& point : study.result().points) {
+    if (point.cache && point.frame_ms && setting(point, "cache") != "off") points.push_back(&point);
+  }
+  return points;
+}
+
+std::string duration_text(double time_ms) {
+  return time_ms < 1000 ? milliseconds(time_ms) : figure(time_ms / 1000) + " s";
+}
+
+void add_cache(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
+  if (const Point* point = point_to_quote(study, rig, "shot_bytes")) {
+    add_cache_cost(study, *point, findings);
+  }
+  add_fill_times(study, rig, findings);
+  if (const Point* point = point_to_quote(study, rig, "fleet_host_limit_hosts")) {
+    add_host_limit(study, *point, findings);
+  }
+}
+
+}  // namespace rigscale::reports

@@ -1,0 +1,18 @@
+// What the reports say of the pose cache and its fleet.
+#pragma once
+
+#include "reports/analysis/findings.h"
+#include "reports/result/cache.h"
+
+namespace rigscale::reports {
+
+// The measured points that have a cache.
+std::vector<const Point*> cached_points(const Study& study);
+
+// "830 ms" or "4.20 s".
+std::string duration_text(double time_ms);
+
+// A rule, as those of rules.h.
+void add_cache(const Study& study, std::size_t rig, std::vector<Finding>& findings);
+
+}  // namespace rigscale::reports

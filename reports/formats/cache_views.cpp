@@ -1,0 +1,149 @@
+#include "reports/formats/cache_views.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "reports/analysis/cache.h"
+#include "reports/text/figures.h"
+
+namespace rigscale::reports {
+namespace {
+
+struct CacheColumn {
+  std::string title;
+  std::function<std::string(const Point&)> cell;
+  bool numeric = true;
+};
+
+CacheColumn figure_column(const char* title, const char* name, FigureFormat format = figure) {
+  return {title, [=](const Point& point) {
+            const std::optional<double> value = (*point.cache)[name];
+            return value ? format(*value) : "";
+          }};
+}
+
+// Nothing moved is an empty cell, so that a column that a tier has no use for drops out.
+CacheColumn megabytes_column(const char* title, const char* name) {
+  return figure_column(title, name,
+                       [](double bytes) { return bytes > 0 ? figure(bytes / (1 << 20)) : ""; });
+}
+
+CacheColumn rare_count_column(const char* title, const char* name) {
+  return figure_column(title, name, [](double count) { return count > 0 ? amount(count) : ""; });
+}
+
+std::string pose_share(const Point& point) {
+  const double full_ms = (*point.cache)["full_ms"].value_or(0);
+  const std::optional<double> pose_ms = (*point.cache)["pose_ms"];
+  return pose_ms && full_ms > 0 ? figure(100 * *pose_ms / full_ms) + "%" : "";
+}
+
+// One character for every few frames: who was last to supply them.
+std::string timeline_strip(const Point& point) {
+  constexpr std::size_t kWidth = 24;
+  const std::vector<CacheFigures::Stretch>& timeline = point.cache->timeline;
+  const std::size_t width = std::min(kWidth, timeline.size());
+  std::string strip;
+  for (std::size_t i = 0; i < width; ++i) {
+    const auto first = timeline.begin() + i * timeline.size() / width;
+    const auto last =
+        std::max_element(first, timeline.begin() + (i + 1) * timeline.size() / width,
+                         [](const auto& a, const auto& b) {
+                           return a.cached_ms && (!b.cached_ms || a.cached_ms < b.cached_ms);
+                         });
+    strip += !last->cached_ms ? '.' : last->by == "worker" ? 'w' : last->by == "player" ? 'p' : 'e';
+  }
+  return strip;
+}
+
+// Without the rows and the columns that have no figure.
+Table cache_table(const Study& study, const std::vector<CacheColumn>& columns) {
+  Table table{{"point"}};
+  for (const CacheColumn& column : columns) table.push_back({column.title, column.numeric});
+  const auto all_empty = [](const auto& cells) {
+    return std::ranges::all_of(cells, &std::string::empty);
+  };
+  for (const Point* point : cached_points(study)) {
+    std::vector<std::string> cells;
+    cells.reserve(table.size());
+    for (const CacheColumn& column : columns) cells.push_back(column.cell(*point));
+    if (all_empty(cells)) continue;
+    cells.insert(cells.begin(), study.name(*point));
+    add_row(table, cells);
+  }
+  std::erase_if(table, [&](const Column& column) { return all_empty(column.cells); });
+  return table;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, Table>> cache_tables(const Study& study) {
+  const CacheColumn warm{"warm ms",
+                         [](const Point& point) { return figure(point.frame_ms->value); }};
+  const CacheColumn limit{"limit (modelled)",
+                          [](const Point& point) { return point.cache->limited_by; }, false};
+  std::vector<std::pair<std::string, Table>> tables{
+      {"Pose cache", cache_table(study, {figure_column("first hits", "hit_rate", percent),
+                                         figure_column("warm hits", "warm_hit_rate", percent),
+                                         figure_column("full ms", "full_ms"),
+                                         figure_column("pose ms", "pose_ms"),
+                                         {"pose/full", pose_share},
+                                         figure_column("cold ms", "cold_frame_ms"),
+                                         figure_column("disk ms", "read_ms"),
+                                         warm})},
+      {"Frames cached, by the player (p), by workers (w), earlier (e) or not (.)",
+       cache_table(study, {{"timeline", timeline_strip, false},
+                           figure_column("all after", "cached_ms", duration_text),
+                           megabytes_column("shot MB", "shot_bytes"),
+                           rare_count_column("evictions", "evictions")})},
+      {"Megabytes moved",
+       cache_table(study, {megabytes_column("to disk", "bytes_disk_written"),
+                           megabytes_column("from disk", "bytes_disk_read"),
+                           megabytes_column("rigs", "bytes_rigs"),
+                           megabytes_column("requests", "bytes_requests"),
+                           megabytes_column("from workers", "bytes_from_workers"),
+                           megabytes_column("fetched", "bytes_fetched"),
+                           megabytes_column("shared", "bytes_uploaded")})},
+      {"Fleet, for each pose, and the workers at which the network or Redis is full",
+       cache_table(study, {figure_column("poses", "fleet_poses", amount),
+                           figure_column("evaluate ms", "fleet_evaluate_ms"),
+                           figure_column("store ms", "fleet_store_ms"),
+                           figure_column("Redis ms", "fleet_redis_ms"),
+                           rare_count_column("reclaimed", "fleet_reclaimed"),
+                           rare_count_column("set aside", "fleet_set_aside"),
+                           figure_column("network", "fleet_host_limit_network_hosts"),
+                           figure_column("Redis", "fleet_host_limit_redis_hosts"), limit})}};
+  std::erase_if(tables, [](const auto& entry) { return row_count(entry.second) == 0; });
+  return tables;
+}
+
+std::string cache_text(const Study& study, bool colour) {
+  std::string text;
+  for (const auto& [heading, table] : cache_tables(study)) {
+    text += fmt::format("\n{}{}:{}\n{}", colour ? "\x1b[1m" : "", heading, colour ? "\x1b[0m" : "",
+                        terminal_table(table));
+  }
+  return text;
+}
+
+std::string cache_markdown(const Study& study) {
+  std::string text;
+  for (const auto& [heading, table] : cache_tables(study)) {
+    text += fmt::format("\n## {}\n\n{}", heading, markdown_table(table));
+  }
+  return text;
+}
+
+std::vector<std::pair<std::string, std::optional<double>>> cache_columns(const Point& point) {
+  std::vector<std::pair<std::string, std::optional<double>>> columns;
+  if (!point.cache) return columns;
+  for (const auto& [name, value] : point.cache->numbers) {
+    if (name.starts_with("timeline")) continue;
+    columns.emplace_back("cache_" + name + (name.ends_with("hosts") ? "_modelled" : ""), value);
+  }
+  return columns;
+}
+
+}  // namespace rigscale::reports
