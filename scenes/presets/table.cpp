@@ -10,7 +10,9 @@
 #include "scenes/cache/cache_set.h"
 #include "scenes/cache/scratch.h"
 #include "scenes/cache/writer.h"
+#include "scenes/presets/city.h"
 #include "scenes/presets/crowd.h"
+#include "scenes/presets/particles.h"
 #include "scenes/presets/river.h"
 
 namespace rigscale::scenes {
@@ -34,6 +36,24 @@ struct ScenePreset {
 const std::vector<ScenePreset>& scene_presets() {
   using S = PresetSettings;
   static const std::vector<ScenePreset> all{
+      {"city",
+       "streets of many small, separate meshes; full size is 270,000",
+       {"meshes", "seed", "streamed", "full"},
+       {.meshes = kDefaultCityMeshes},
+       &S::meshes,
+       270'000,
+       [](const S& s) { return make_city(s.meshes, s.seed); },
+       [](const S& s) {
+         return Needs{12e3 * s.meshes, s.streamed == 1 ? 5e3 * s.meshes : 0};
+       }},
+      {"particles",
+       "a few meshes with many instances; full size is 1,300,000",
+       {"instances", "seed", "full"},
+       {.instances = kDefaultParticles},
+       &S::instances,
+       1'300'000,
+       [](const S& s) { return make_particles(s.instances, s.seed); },
+       [](const S& s) { return Needs{400.0 * s.instances}; }},
       {"crowd",
        "instances of a walker's 72-frame point cache, read from disk; full size is 5,000",
        {"instances", "vertices", "seed", "full"},
@@ -60,11 +80,8 @@ const std::vector<ScenePreset>& scene_presets() {
 }
 
 std::pair<const ScenePreset&, PresetSettings> parse_scene(std::string_view spec) {
-  const auto found =
-      std::ranges::find(scene_presets(), spec.substr(0, spec.find(':')), &ScenePreset::name);
-  if (found == scene_presets().end())
-    throw std::invalid_argument(fmt::format("'{}' is not a scene preset.", spec));
-  const ScenePreset& preset = *found;
+  const ScenePreset& preset =
+      *std::ranges::find(scene_presets(), spec.substr(0, spec.find(':')), &ScenePreset::name);
   PresetSettings defaults = preset.defaults;
   if (parse_settings(spec, preset.parameters, defaults).full == 1) {
     defaults.*preset.size = preset.full_size;
