@@ -1,11 +1,12 @@
 find_package(CLI11 REQUIRED)
+find_package(PNG REQUIRED)
 find_package(pugixml REQUIRED)
 
 rigscale_library(rigscale_cli COLD
   DIRS io commands audit farm gate machine play predict profile study study/axes study/child
   USES rigscale_load rigscale_trace rigscale_eval rigscale_probes rigscale_reports CLI11::CLI11
-       rigscale_check rigscale_export rigscale_measure rigscale_model rigscale_scenes)
-target_link_libraries(rigscale_cli PRIVATE pugixml::pugixml PUBLIC rigscale_fill)
+       rigscale_check rigscale_export rigscale_measure rigscale_model rigscale_scenes rigscale_draw)
+target_link_libraries(rigscale_cli PRIVATE pugixml::pugixml PNG::PNG PUBLIC rigscale_fill)
 
 # Every command has its own `run`, and every axis its own `plan` and `apply`.
 file(GLOB apart commands/*.cpp study/axes/*.cpp)
@@ -24,7 +25,7 @@ add_custom_target(rigscale_stamp
   BYPRODUCTS ${stamp} VERBATIM)
 target_sources(rigscale_cli PRIVATE ${stamp})
 
-add_executable(rigscale main.cpp)
+add_executable(rigscale main.cpp inherited_cpus.cpp)
 target_link_libraries(rigscale PRIVATE rigscale_cli)
 set_target_properties(rigscale PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS rigscale)

@@ -6,7 +6,6 @@
 #include "scenes/staging.h"
 
 namespace rigscale::scenes {
-namespace {
 
 draw::Points points_in(const Value& value) {
   using Layout = draw::Points::Layout;
@@ -22,8 +21,6 @@ draw::Topology drawn_topology(const Topology& output, std::uint32_t points) {
   return {draw::Primitive::curves, share(std::vector(strands, output.strand_vertices)),
           output.strand_order};
 }
-
-}  // namespace
 
 RigSet::RigSet(const std::vector<Rig>& rigs, const std::vector<Costumes>& costumes,
                float frames_per_second)

@@ -8,6 +8,10 @@
 
 namespace rigscale::scenes {
 
+// An output of points, where it lies, and how they are joined.
+draw::Points points_in(const Value& value);
+draw::Topology drawn_topology(const Topology& output, std::uint32_t points);
+
 // A rig with state, such as cloth, needs its frames in order.
 class RigSet : public Set {
  public:

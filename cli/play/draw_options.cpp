@@ -87,6 +87,8 @@ std::vector<Option> draw_options() {
       {"--snapshot", "FILE", "Save the last frame as a PNG"},
       {"--frames-to", "DIR", "Save every frame as a PNG, in a pass that is not timed"},
       {"--pick", "X,Y", "Name the mesh and instance at this pixel of the snapshot"},
+      {"--camera", "X,Y,Z,X,Y,Z",
+       "Look from the first point at the second (default: the scene's own, or all of it)"},
       {"--stream-budget", "SIZE", "Memory for textures and for meshes on disk (default 1GB)"},
       {"--subdiv-level", "N",
        fmt::format("How often --subdiv splits each face (default {})", usual.subdiv_level)},
@@ -109,6 +111,7 @@ void read_draw_options(const Arguments& arguments, const SweepSpec& spec, PlayOp
   }
   const Content content{.play = options};
   renderer_options({}, content);
+  typed_camera(content);
   check_pick(content, spec);
 }
 
@@ -137,6 +140,23 @@ draw::Options renderer_options(const Settings& settings, const Content& content)
     if (text) *value = static_cast<float>(parse_number(flag, *text, 0, kMostCutPixels));
   }
   return options;
+}
+
+std::optional<draw::Camera> typed_camera(const Content& content) {
+  const std::optional<std::string> text = play_option(content, "--camera");
+  if (!text) return std::nullopt;
+  constexpr double kFarthest = 1e9;
+  std::vector<float> at;
+  for (const std::string& part : probes::split(*text, ',')) {
+    at.push_back(
+        static_cast<float>(parse_number("--camera", probes::trimmed(part), -kFarthest, kFarthest)));
+  }
+  draw::Camera camera;
+  if (at.size() == 6) camera = {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}};
+  camera.near = length(camera.target - camera.eye) / 1000;
+  if (at.size() == 6 && camera.near > 0) return camera;
+  throw std::invalid_argument(fmt::format(
+      "--camera: '{}' is not two different points.\nWrite it like 0,1.5,5,0,1,0.", *text));
 }
 
 std::optional<Pixel> pixel_to_pick(const Content& content) {

@@ -7,6 +7,7 @@
 #include "cli/commands/command.h"
 #include "cli/play/options.h"
 #include "cli/study/study.h"
+#include "engine/draw/camera.h"
 #include "engine/draw/options.h"
 
 namespace rigscale::cli {
@@ -18,6 +19,9 @@ void read_draw_options(const Arguments& arguments, const SweepSpec& spec, PlayOp
 
 // For settings that draw, or for none at all.
 draw::Options renderer_options(const Settings& settings, const Content& content);
+
+// That of --camera.
+std::optional<draw::Camera> typed_camera(const Content& content);
 
 // From the top left of the picture.
 struct Pixel {

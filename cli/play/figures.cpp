@@ -36,7 +36,8 @@ void add_stages(const Point& point, Json& json) {
 Json merged_draw_figures(const Point& point) {
   Json figures = point.runs.front().probes->value("draw", Json());
   if (!figures.is_object()) return nullptr;
-  for (const std::string name : {"bytes_uploaded", "first_frame_ms", "rss_growth_mb"}) {
+  for (const std::string name :
+       {"bytes_uploaded", "geometry_bytes_uploaded", "first_frame_ms", "rss_growth_mb"}) {
     figures[name] = across_runs(point, "/draw/" + name);
   }
   if (!figures["streaming"].is_object()) return figures;
@@ -55,6 +56,8 @@ void add_play_method(const SweepSpec& spec, Json& method) {
   method["cull_pixels"] = options.least_pixels;
   method["lod_pixels"] = options.lod_pixels;
   method["stream_budget_mb"] = static_cast<double>(options.stream_budget_bytes) / (1 << 20);
+  const auto camera = play_option(spec.contents.front(), "--camera");
+  method["camera"] = camera ? Json(*camera) : Json();
   add_cache_method(spec, method);
 }
 

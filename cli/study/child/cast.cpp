@@ -110,6 +110,7 @@ Cast load_cast(const RunRequest& request, const RunSetup& setup) {
   options.plugins = request.content.plugins;
   options.replay = request.content.replay;
   options.resolution = setup.resolution;
+  options.for_drawing = request.content.play.has_value();
   // The loader's estimate guards one character; check_memory has the exact size of the others.
   options.memory_bytes = request.memory_bytes;
 

@@ -85,6 +85,8 @@ void Stage::populate(const Cast& cast, int copies, const std::function<Cast()>& 
   if (teams_.size() > 1) evaluate();
 }
 
+void Stage::execute(const std::function<void()>& work) { teams_.front()->pool->execute(work); }
+
 FrameStats Stage::evaluate() {
   if (teams_.size() == 1) return teams_.front()->scene->evaluate();
 

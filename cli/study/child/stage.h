@@ -38,6 +38,9 @@ class Stage {
 
   FrameStats evaluate();
 
+  // Calls `work` on this thread, inside the first team's pool.
+  void execute(const std::function<void()>& work);
+
  private:
   struct Team;
 
