@@ -98,22 +98,22 @@ Json printed_document(const std::string& output) {
   return document;
 }
 
-// The command's own error if there is one, since srun's lines only repeat the exit status.
+// Why Slurm cancelled the task, or else the command's own error, or else srun's.
 std::string telling_lines(const std::string& errors) {
   std::string own, slurm;
   for (const std::string& line : probes::split(errors, '\n')) {
-    if (line.starts_with("rigscale: warning:") || line.starts_with("Sweeping ")) continue;
-    if (line.starts_with("rigscale: ")) own.clear();
-    const bool from_slurm = line.starts_with("srun: ") || line.starts_with("slurmstepd");
-    const bool routine =
-        line.find("task 0:") != std::string::npos || line.find(" resources") != std::string::npos;
-    if (!from_slurm) own += line + "\n";
-    if (from_slurm && (!routine || line.find("Unable") != std::string::npos)) slurm += line + "\n";
+    if (line.starts_with("srun: ") || line.starts_with("slurmstepd")) {
+      if (const std::size_t notice = line.find("*** "); notice != std::string::npos) {
+        return line.substr(notice);
+      }
+      const bool routine =
+          line.starts_with("srun: job ") || line.find("task 0:") != std::string::npos;
+      if (!routine) slurm += line + "\n";
+    } else if (!line.starts_with("rigscale: warning:") && !line.starts_with("Sweeping ")) {
+      if (line.starts_with("rigscale: ")) own.clear();
+      own += line + "\n";
+    }
   }
-  const bool cancelled = slurm.find("***") != std::string::npos;
-  if (cancelled)
-    return last_lines(slurm.substr(slurm.find("***"), slurm.rfind("***") + 3 - slurm.find("***")),
-                      1);
   return last_lines(probes::trimmed(own).empty() ? slurm : own, 3);
 }
 

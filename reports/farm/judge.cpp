@@ -82,9 +82,10 @@ void add_verdicts(const Farm& farm, std::vector<Finding>& all) {
 }
 
 void add_missing(const Farm& farm, std::vector<Finding>& all) {
-  std::vector<std::string> missing, partial;
+  std::vector<std::string> missing, warned, partial;
   for (const Node& node : farm.nodes) {
     if (!node.done) missing.push_back(fmt::format("{} ({})", node.name, node.status));
+    if (!node.warnings.empty()) warned.push_back(node.name);
   }
   for (const Result& sweep : farm.sweeps) {
     if (std::ranges::count(sweep.points, Status::kFailed, &Point::status) > 0) {
@@ -95,6 +96,11 @@ void add_missing(const Farm& farm, std::vector<Finding>& all) {
     all.push_back({Tone::kCaution,
                    fmt::format("{} of {} gave no result: {}.", missing.size(),
                                counted(farm.nodes.size(), "node"), listed(missing, kNodesNamed))});
+  }
+  if (!warned.empty()) {
+    all.push_back({Tone::kCaution,
+                   fmt::format("There are warnings for {}.", listed(warned, kNodesNamed)),
+                   "Other work on a node, or a part of it withheld, can make or hide an outlier."});
   }
   if (!partial.empty()) {
     all.push_back({Tone::kCaution,
