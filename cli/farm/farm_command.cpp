@@ -155,22 +155,22 @@ ExitStatus run_farm(const Arguments& typed) {
   const std::string source = "the farm";
   const reports::farm::Farm result = reports::farm::parse_farm(plain, source);
   farm::add_summary(result, document);
-  // Each output is attempted even if an earlier one fails, so that the figures survive somewhere.
-  std::exception_ptr failure;
-  const auto attempt = [&](const auto& write) {
+  // One output that fails must not cost the others: the figures took a farm to make.
+  const std::function<void()> deliveries[] = {
+      [&] { store.save(document); }, [&] { farm::write_reports(result, outputs); },
+      [&] {
+        if (arguments.json()) print_json(document);
+        if (outputs.text_wanted() && !store.takes_standard_output()) print_text(farm_text(result));
+      }};
+  std::vector<std::string> failures;
+  for (const std::function<void()>& deliver : deliveries) {
     try {
-      write();
-    } catch (const std::invalid_argument&) {
-      failure = std::current_exception();
+      deliver();
+    } catch (const std::invalid_argument& error) {
+      failures.emplace_back(error.what());
     }
-  };
-  attempt([&] {
-    if (arguments.json()) print_json(document);
-    if (outputs.text_wanted() && !store.takes_standard_output()) print_text(farm_text(result));
-  });
-  attempt([&] { store.save(document); });
-  attempt([&] { farm::write_reports(result, outputs); });
-  if (failure) std::rethrow_exception(failure);
+  }
+  if (!failures.empty()) throw std::invalid_argument(reports::joined(failures, "\n"));
   return conclude_farm(arguments, result);
 }
 

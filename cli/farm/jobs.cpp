@@ -183,6 +183,8 @@ class Job {
       entry.update({{"status", "done"}, {"reason", nullptr}});
     } else if (stop_status_ != nullptr) {
       entry.update({{"status", stop_status_}, {"reason", stop_reason_}});
+    } else if (srun_.errors().find("Node failure on") != std::string::npos) {
+      entry["reason"] = "it went down during the job.";
     } else {
       entry["reason"] = probes::trimmed(reason + " " + telling_lines(srun_.errors()));
     }
@@ -205,6 +207,16 @@ class Job {
     const std::string errors = srun_.errors();
     const std::size_t queued = errors.find("srun: job ");
     std::string why = telling_lines(errors);
+    const bool allocated = queued == std::string::npos
+                               ? why.empty()
+                               : errors.find("has been allocated") != std::string::npos;
+    if (allocated) {
+      return stop(
+          "failed",
+          fmt::format(
+              "its task had not started after --wait, {} s. It may be dead or still booting.",
+              reports::amount(request_.wait_s)));
+    }
     if (queued != std::string::npos) {
       const long id = std::strtol(errors.c_str() + queued + std::strlen("srun: job "), nullptr, 10);
       try {

@@ -106,6 +106,13 @@ class OnSlurm(SlurmTest):
         self.assertTrue((self.folder / "warned").exists())
         wait_until(lambda: self.jobs() == ["rigscale-farm:RUNNING"])
 
+    def test_a_node_that_goes_down_in_the_middle(self):
+        self.addCleanup(self.slurm, "scontrol", "update", "nodename=n2", "state=resume")
+        dying = self.wrapper(n2="scontrol update nodename=n2 state=down reason=power; sleep 20")
+        nodes = by_name(self.json("farm", "--nodes", "n[1-2]", "--exe", dying, "--", "machine"))
+        self.assertEqual((nodes["n1"]["status"], nodes["n2"]["status"]), ("done", "failed"))
+        self.assertIn("went down", nodes["n2"]["reason"])
+
     def test_inside_an_allocation(self):
         salloc = ("salloc", "--exclusive", "-w", "n[2-3]", "--ntasks-per-node=1")
         farm = self.json("farm", "--at-once", 1, "--", "machine", prefix=salloc)
