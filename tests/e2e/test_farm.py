@@ -93,11 +93,12 @@ class OnSlurm(SlurmTest):
     def test_an_interrupt_cancels_its_own_jobs_and_keeps_what_is_done(self):
         self.background("srun", "-J", "rigscale-farm", "-w", "n1", "sleep", "600")
         wait_until(lambda: self.jobs() == ["rigscale-farm:RUNNING"])
-        slow = self.wrapper(n3="trap ': >warned; exit 130' USR1; sleep 600 & : >started; wait")
+        slow = self.wrapper(
+            n2="until [ -e started ]; do sleep 0.1; done; sleep 1",
+            n3="trap ': >warned; exit 130' USR1; : >started; while :; do sleep 1; done")
         farm = self.background(RIGSCALE, "farm", "--nodes", "n[1-3]", "--exe", slow, "-o", "out",
                                "--", "machine")
         wait_until((self.folder / "out/nodes/n2.json").exists)
-        wait_until((self.folder / "started").exists)
         farm.send_signal(signal.SIGINT)
         self.assertEqual(farm.wait(120), 130)
         saved = self.json("report", "out")
