@@ -100,10 +100,13 @@ const Point* host_baseline(const Result& result, const Point& point) {
   wanted["cull"] = "none";
   wanted["lod"] = wanted["overlap"] = "off";
   if (wanted.contains("cache")) wanted["cache"] = "off";
-  if (wanted == point.settings) return &point;
-  const auto found = std::ranges::find_if(result.points, [&](const Point& other) {
-    return other.frame_ms && other.rig == point.rig && other.settings == wanted;
-  });
+  wanted.erase("workers");  // they do nothing without a cache
+  const auto is_baseline = [&](const Point& other) {
+    return other.frame_ms && other.rig == point.rig &&
+           std::ranges::includes(other.settings, wanted);
+  };
+  if (is_baseline(point)) return &point;
+  const auto found = std::ranges::find_if(result.points, is_baseline);
   return found != result.points.end() ? &*found : nullptr;
 }
 

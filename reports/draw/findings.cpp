@@ -79,6 +79,15 @@ Finding limit_finding(const Study& study, const Point& point, Stage stage) {
 
 void add_host_gain(const Study& study, const Point& point, std::vector<Finding>& findings) {
   const Point* baseline = host_baseline(study.result(), point);
+  if (baseline == nullptr && setting(point, "draw") != "separate" &&
+      std::ranges::any_of(study.result().points, [](const Point& other) {
+        return setting(other, "draw") == "separate";
+      })) {
+    findings.push_back(
+        {Tone::kNeutral, fmt::format("For the gain of {} over a host application, sweep --draw "
+                                     "separate, --cull none, --lod off and --overlap off too.",
+                                     study.result().rigs[point.rig].short_name)});
+  }
   if (baseline == nullptr || baseline == &point) return;
   const Estimate speed = relative_speed(point, *baseline);
   const std::string who =

@@ -11,6 +11,8 @@
 namespace rigscale::reports {
 namespace {
 
+constexpr double kLeastStageMs = 0.01;  // a stage that takes less did nothing
+
 std::string whole_count(double value) { return amount(std::round(value)); }
 
 std::string byte_text(double bytes) {
@@ -40,7 +42,7 @@ Table stages_table(const Study& study) {
   for (const Stage stage : {kEvaluate, kUpload, kCull, kDraw}) {
     table.number(kStageNames[stage] + std::string(" ms"), [&](const Point& point) {
       const std::optional<double>& time_ms = point.drawing.stages_ms[stage];
-      return time_ms ? figure(*time_ms) : "";
+      return !time_ms ? "" : *time_ms < kLeastStageMs ? "<0.01" : figure(*time_ms);
     });
   }
   table.text("limited by", [](const Point& point) {

@@ -184,6 +184,12 @@ void parse_figures(const Field& field, Point& point) {
   for (const auto& [name, counter] : field["counters"].members()) {
     point.counters[name] = parse_reading(counter);
   }
+  // Losses and modelled traffic take a frame to be one evaluation.
+  if (!is_played(point)) return;
+  point.losses.reset();
+  if (is_modelled(point.bandwidth_gb_s)) {
+    point.bandwidth_gb_s = {.reason = "not modelled for frames that are drawn or cached."};
+  }
 }
 
 std::size_t find_or_add_rig(const Field& name, std::vector<Rig>& rigs) {

@@ -37,6 +37,8 @@ class DrawReports(CommandTest):
                           for row in rows], [1, 10, "", ""])
         self.assertEqual([row["draw_calls"] for row in rows], ["5000", "2", "", "2"])
         self.assertNotIn("baseline", self.findings(played(played_point(2, 8))))
+        partial = played(played_point(2, 8), played_point(2, 9, draw="separate"))
+        self.assertIn("--lod off and --overlap off too", self.findings(partial))
 
     def test_the_limiting_stage_comes_with_settings_not_yet_tried(self):
         self.assertRegex(self.findings(played(played_point(2, 50, cull="none"))),
@@ -55,6 +57,9 @@ class DrawReports(CommandTest):
 
     def test_threads_and_memory_are_not_blamed_for_drawing(self):
         document = played(played_point(8, 50), played_point(2, 50, threads=4))
+        document["points"][1]["losses"] = result()["points"][1]["losses"]
+        for section in "Where the speed is lost", "Memory bandwidth":
+            self.assertNotIn(section, self.text(document, "--html", "-"))
         found = self.findings(document)
         self.assertIn("does not show how evaluation scales", found)
         for blame in "not measurably faster", "memory wall", "evaluates at":

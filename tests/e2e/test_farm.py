@@ -107,6 +107,10 @@ class OnSlurm(SlurmTest):
         self.assertTrue((self.folder / "warned").exists())
         wait_until(lambda: self.jobs() == ["rigscale-farm:RUNNING"])
 
+    def test_play_is_a_sweep_too(self):
+        farm = self.json("farm", "--nodes", 2, "--", "play", *SWEEP[1:], "--draw", "none")
+        self.assertEqual((farm["verdict"], len(farm["measures"][0]["values"])), ("pass", 2))
+
     def test_a_node_that_goes_down_in_the_middle(self):
         self.addCleanup(self.slurm, "scontrol", "update", "nodename=n2", "state=resume")
         dying = self.wrapper(n2="scontrol update nodename=n2 state=down reason=power; sleep 20")
