@@ -130,8 +130,9 @@ class Crowd : public Set {
 
   std::optional<draw::Camera> camera(std::uint64_t /*frame*/) const override {
     const float side = across_ * kSpacing;
-    return draw::Camera{.eye = {2 + 0.03f * side, 2.6f + 0.07f * side, 7 + 0.12f * side},
-                        .target = {0, 0.6f, -0.12f * side},
+    const Vec3 eye{1 + 0.02f * side, 2.2f + 0.06f * side, 5.3f + 0.12f * side};
+    return draw::Camera{.eye = eye,
+                        .target = eye + Vec3{-1.3f, -2.3f, -10},
                         .near = 0.5f,
                         .backdrop = {0.5f, 0.6f, 0.72f},
                         .haze_distance = 40 + 2 * side};

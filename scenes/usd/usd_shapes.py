@@ -151,7 +151,8 @@ class Gprim:
 
     def shape_of(self, part: Part, time: Any) -> tuple[Shape, Any]:
         """With its colour."""
-        shape, color = self.shape(part.look, time), part.look.color
+        shape = self.shape(part.look, time)
+        color: Array = part.look.color
         if self.subsets and part.faces is None and part.look.texture is None:
             shape.color, color = self.face_colors(shape, time), WHITE
         elif part.look.color_primvar and shape.color.values is None:
