@@ -35,7 +35,7 @@ void TexelBuffer::reset(std::uint64_t size, const void* content) {
                     size >> 20, texel * most_texels >> 20));
   }
   // A driver may make the new store before it frees the old.
-  if (size_ > kTexelBytes && content == nullptr) reset(0);
+  if (size > 0 && size_ > kTexelBytes && content == nullptr) reset(0);
   size_ = std::max((size + kTexelBytes - 1) / kTexelBytes, std::uint64_t{1}) * kTexelBytes;
   glNamedBufferData(buffer_, static_cast<GLsizeiptr>(size_), nullptr, GL_DYNAMIC_DRAW);
   if (content != nullptr && size > 0)
