@@ -184,6 +184,9 @@ class CachedPoser : public Poser {
           "no worker was at the queue, so the player evaluated what it lacked itself. "
           "Start some with `rigscale worker --queue URL`.");
     }
+    if (!troubles.empty()) {
+      findings["notes"].push_back("The cache did not work in full: see the warnings.");
+    }
     for (const std::string& trouble : troubles) findings["warnings"].push_back(trouble);
     findings["cache"] = figures_;
   }

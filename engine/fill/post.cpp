@@ -13,7 +13,8 @@ void Post::open(Redis& redis) {
   waiting_.clear();
   job_of_request_.clear();
   last_answer_ = "0";
-  // Enrolled first, so that others clear the streams away if this player dies.
+  // A player that died is cleared away by whoever next reads the roster, so enrolling comes first.
+  present(redis, Roster::players);
   stay(redis);
   redis.queue({"DEL", requests_, answers_});
   redis.queue({"XADD", answers_, "*", "open", "1"});

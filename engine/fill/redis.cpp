@@ -126,10 +126,14 @@ std::vector<Reply> Redis::collect() {
 }
 
 std::int64_t Redis::now_ms() {
-  const Reply time = call({"TIME"});
-  const double ms =
-      amount_in(time[0].text()).value_or(0) * 1e3 + amount_in(time[1].text()).value_or(0) / 1e3;
-  return std::llround(ms);
+  using namespace std::chrono;
+  if (clock_ms_ == 0 || steady_clock::now() - clock_read_ > 1s) {
+    const Reply time = call({"TIME"});
+    clock_read_ = steady_clock::now();
+    clock_ms_ = std::llround(amount_in(time[0].text()).value_or(0) * 1e3 +
+                             amount_in(time[1].text()).value_or(0) / 1e3);
+  }
+  return clock_ms_ + duration_cast<milliseconds>(steady_clock::now() - clock_read_).count();
 }
 
 std::vector<std::optional<double>> Redis::info(std::string_view section, const Words& names) {

@@ -1,6 +1,7 @@
 // A blocking connection to Redis, through hiredis. One thread at a time may use it.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -67,7 +68,7 @@ class Redis {
   void queue(const Words& words);
   std::vector<Reply> collect();
 
-  // The server's clock, which all hosts then share.
+  // The server's clock, which all hosts then share. It is read only now and then.
   std::int64_t now_ms();
   // The numbers of one section of INFO, each empty if it is missing or INFO is not allowed.
   std::vector<std::optional<double>> info(std::string_view section, const Words& names);
@@ -77,6 +78,8 @@ class Redis {
 
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
   std::size_t queued_ = 0;
+  std::chrono::steady_clock::time_point clock_read_;
+  std::int64_t clock_ms_ = 0;
 };
 
 // Empty unless all of `text` is a finite number from 0 up.

@@ -107,7 +107,9 @@ void add_axis_effect(const Study& study, std::size_t rig, const std::string& axi
 
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings) {
   for (const std::string& axis : study.swept_axes()) {
-    if (axis != "threads") add_axis_effect(study, rig, axis, "--" + axis, findings);
+    // Workers shorten the wait for the warm frames, and not those: see cache.cpp.
+    if (axis != "threads" && axis != "workers")
+      add_axis_effect(study, rig, axis, "--" + axis, findings);
   }
 }
 

@@ -83,7 +83,7 @@ void add_fill_times(const Study& study, std::size_t rig, std::vector<Finding>& f
 std::vector<const Point*> cached_points(const Study& study) {
   std::vector<const Point*> points;
   for (const Point& point : study.result().points) {
-    if (point.cache && point.frame_ms && setting(point, "cache") != "off") points.push_back(&point);
+    if (point.frame_ms && is_cached(point)) points.push_back(&point);
   }
   return points;
 }

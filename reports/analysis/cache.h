@@ -6,6 +6,11 @@
 
 namespace rigscale::reports {
 
+// Whether its frames are served from a pose cache.
+inline bool is_cached(const Point& point) {
+  return point.cache && setting(point, "cache") != "off";
+}
+
 // The measured points that have a cache.
 std::vector<const Point*> cached_points(const Study& study);
 

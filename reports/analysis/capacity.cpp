@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "reports/analysis/cache.h"
 #include "reports/analysis/rules.h"
 #include "reports/text/figures.h"
 
@@ -62,6 +63,8 @@ std::vector<Capacity> capacities(const Study& study) {
     if (!study.is_swept(axis) && (axis == "resolution" || study.is_swept("resolution"))) continue;
     for (Series& series : study.series_along(axis)) {
       series.points = measured_points(series);
+      // What a cache has room for is set by its memory, not by the time of a hit.
+      std::erase_if(series.points, [](const Point* point) { return is_cached(*point); });
       // Drawing has a large fixed cost, so one size says nothing of another.
       if (series.points.size() == 1 && series.points[0]->drawing.drawn) continue;
       if (!series.points.empty()) list.push_back(capacity_of(axis, series));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "reports/analysis/cache.h"
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
 #include "reports/draw/findings.h"
@@ -79,9 +80,10 @@ void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& f
   }
   findings.push_back(
       {tone,
-       fmt::format("{} {} at {}{} fps, {}.", study.result().rigs[rig].short_name,
+       fmt::format("{} {} at {}{} fps{}, {}.", study.result().rigs[rig].short_name,
                    is_played(best) ? "plays" : "evaluates", points.size() > 1 ? "up to " : "",
-                   figure(1000 / best.frame_ms->value), meaning),
+                   figure(1000 / best.frame_ms->value), is_cached(best) ? " once cached" : "",
+                   meaning),
        evidence,
        {{"fps on " + setting_text(best, "threads"), figure(1000 / best.frame_ms->value)}}});
 }

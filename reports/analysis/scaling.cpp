@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reports/analysis/cache.h"
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/curve.h"
 #include "reports/analysis/rules.h"
@@ -143,6 +144,10 @@ void add_clock(const std::string& who, const Point& fewest, const Point& most,
 
 std::vector<Series> scaling_series_of(const Study& study, std::size_t rig) {
   std::vector<Series> all = comparable_series(study, rig, "threads", 2);
+  // Frames that are wholly cached give the threads nothing to do.
+  std::erase_if(all, [](const Series& series) {
+    return is_cached(*series.points.back()) && series.points.back()->nodes_evaluated == 0;
+  });
   std::stable_partition(all.begin(), all.end(), [](const Series& series) {
     const Point& point = *series.points.front();
     const std::string scheduler = setting(point, "scheduler");

@@ -17,9 +17,13 @@ Study::Study(const Result& result) : result_(&result) {
   axes_.insert(axes_.end(), names.begin(), names.end());
 
   for (const std::string& axis : axes_) {
-    const std::string first = setting(result.points.front(), axis);
-    const auto differs = [&](const Point& point) { return setting(point, axis) != first; };
-    if (std::any_of(result.points.begin(), result.points.end(), differs)) swept_.push_back(axis);
+    std::set<std::string> values;
+    for (const Point& point : result.points) {
+      // Only a shared cache has workers, which must not keep it from being compared with others.
+      if (axis != "workers" || setting(point, "cache") == "shared")
+        values.insert(setting(point, axis));
+    }
+    if (values.size() > 1) swept_.push_back(axis);
   }
 }
 

@@ -173,7 +173,11 @@ NamedTexts sweep_facts(const Study& study) {
   add_facts(facts, result.method, method_names);
   std::vector<std::string> fixed;
   for (const std::string& axis : study.axes()) {
-    if (!study.is_swept(axis)) fixed.push_back(setting_text(result.points.front(), axis));
+    if (study.is_swept(axis)) continue;
+    // The points differ only in `workers`, which is 0 wherever it does not apply.
+    const Point& point = *std::ranges::max_element(
+        result.points, {}, [&](const Point& each) { return setting(each, axis); });
+    fixed.push_back(setting_text(point, axis));
   }
   add_fact(facts, "Swept", joined(study.swept_axes(), ", "));
   add_fact(facts, "Held fixed", joined(fixed, ", "));
