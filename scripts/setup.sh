@@ -23,7 +23,7 @@ for group in "$@"; do
     run) ;;
     test)
       packages+=(libgmock-dev libgtest-dev librapidcheck-dev python3 python3-jsonschema)
-      packages+=(chromium fonts-dejavu-core dpkg-dev file)
+      packages+=(chromium fonts-dejavu-core dpkg-dev file iproute2)
       packages+=(munge slurm-client slurmctld slurmd)
       [[ $(uname -m) != x86_64 ]] || packages+=(likwid qemu-system-x86 xz-utils)
       ;;

@@ -1,4 +1,8 @@
 add_subdirectory(allocation)
+add_subdirectory(cache)
+if(TARGET rigscale_fill)
+  add_subdirectory(fill)
+endif()
 add_subdirectory(geometry)
 add_subdirectory(locks)
 add_subdirectory(model)
