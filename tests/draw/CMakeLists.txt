@@ -1,0 +1,1 @@
+rigscale_test(draw_test DIRS . USES rigscale_draw rigscale_scenes ${RIGSCALE_OPENSUBDIV})
