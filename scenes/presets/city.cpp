@@ -27,8 +27,8 @@ class City : public Set {
     const float reach = kPitch * static_cast<float>(across) * 20;
     haze_distance_ = std::max(kPitch * static_cast<float>(rows), 600.0f);
     facts = {.source = "preset", .frames = kSwayFrames, .spot = {{0, kTerraceHeight, 0}}};
-    add_part("terrace", make_slab({-2.5f, 0, -1.5f}, {2.5f, kTerraceHeight, 2.5f}),
-             {0.4f, 0.36f, 0.32f}, Affine::identity());
+    add_part("terrace", make_slab({-1.5f, 0, -1}, {1.5f, kTerraceHeight, 1}), {0.4f, 0.36f, 0.32f},
+             Affine::identity());
     for (std::uint32_t block = 0; block < blocks; ++block) {
       const std::uint32_t row = block / across, column = block % across;
       add_block(

@@ -53,7 +53,6 @@ void race(const char* name, scenes::Set& set, const std::vector<Entry>& entries,
   for (int round = 0; round < rounds; ++round) {
     const draw::Camera camera = *set.camera(std::uint64_t{set.facts.frames} * round / rounds);
     for (Contestant& each : contestants) {
-      each.draw(camera, false);
       const cli::Stopwatch drawing;
       each.cull_ms.push_back(each.draw(camera, false).cull_ms);
       each.frames_ms.push_back(drawing.ms());
@@ -98,7 +97,7 @@ int main() {
     const char* text = std::getenv(("RIGSCALE_BENCH_" + name).c_str());
     return text == nullptr ? usual : std::stoul(text);
   };
-  const auto rounds = static_cast<int>(argument("ROUNDS", 7));
+  const auto rounds = static_cast<int>(argument("ROUNDS", 15));
   if (const std::uint32_t meshes = argument("MESHES", scenes::kDefaultCityMeshes); meshes > 0) {
     race("city", *scenes::make_city(meshes, 1),
          {{Mode::separate, Culling::none, false},

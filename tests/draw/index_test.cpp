@@ -1,4 +1,5 @@
 // Sharing, broken assets and memory.
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include "tests/draw/studio.h"
@@ -21,8 +22,9 @@ RC_GTEST_PROP(Heap, BlocksAreAlignedAndApartAndAllComesBack, (std::uint64_t seed
     if (!block) continue;
     RC_ASSERT(block->offset % alignment == 0U && block->offset + size <= kCapacity);
     for (const BlockPtr& other : slots) {
-      RC_ASSERT(!other || other->offset >= block->offset + size ||
-                other->offset + other->size <= block->offset);
+      if (other)
+        RC_ASSERT(other->offset >= block->offset + size ||
+                  other->offset + other->size <= block->offset);
     }
     slot = block;
   }

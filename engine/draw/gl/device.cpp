@@ -150,6 +150,7 @@ GLuint Device::shared_vertex_array(Features features, BufferId id) {
 }
 
 GLenum Device::begin_batch(Features features, bool pick) {
+  if (getenv("FLUSH")) glFlush();
   glUseProgram(programs.drawing(features, pick));
   glBindTextureUnit(2, (has(features, kStreamed) ? streamed_ : resident_).texture());
   has(features, kClosed) && style_ == Style::shaded ? glEnable(GL_CULL_FACE)

@@ -19,6 +19,7 @@ struct ViewBlock {
   std::array<Row, 4> sides;
   Row sun, backdrop;
   float middle_x, middle_y, least_pixels, lod_pixels;
+  std::array<float, 4> more;
 };
 
 ViewBlock view_block(const View& view, const Camera& camera, const Options& options) {
@@ -30,13 +31,15 @@ ViewBlock view_block(const View& view, const Camera& camera, const Options& opti
           {view.up, 1 / view.slope_y},
           {view.forward, view.focal_pixels},
           {{{view.sides[0]}, {view.sides[1]}, {view.sides[2]}, {view.sides[3]}}},
-          {sun, camera.haze_distance > 0 ? 1 / camera.haze_distance : 0},
+          {{dot(view.right, sun), -dot(view.up, sun), dot(view.forward, sun)},
+           camera.haze_distance > 0 ? 1 / (camera.haze_distance * camera.haze_distance) : 0},
           {{root(camera.backdrop.x), root(camera.backdrop.y), root(camera.backdrop.z)},
            view.frustum ? 1.0f : 0.0f},
           static_cast<float>(options.width) / 2,
           static_cast<float>(options.height) / 2,
           view.least_pixels,
-          view.lod_pixels};
+          view.lod_pixels,
+          {1 / view.focal_pixels, view.corner_cosine}};
 }
 
 GLuint make_framebuffer(const Options& options, GLenum color_format) {

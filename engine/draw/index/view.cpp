@@ -32,6 +32,7 @@ View::View(const Camera& camera, const Options& options, float widening)
   focal_pixels = static_cast<float>(options.height) / 2 / slope;
   slope_y = slope * widening;
   slope_x = slope_y * static_cast<float>(options.width) / static_cast<float>(options.height);
+  corner_cosine = 1 / std::sqrt(1 + slope_x * slope_x + slope_y * slope_y);
   sides = {forward * slope_x + right, forward * slope_x - right, forward * slope_y + up,
            forward * slope_y - up};
 }
@@ -45,7 +46,9 @@ bool View::in_frustum(const Extent& extent) const {
 }
 
 float View::depth(const Extent& extent) const {
-  return std::max(dot(forward, extent.center - eye) - reach(forward, extent.half), near);
+  const Vec3 center = extent.center - eye;
+  const float beside = (length(center) - length(extent.half)) * corner_cosine;
+  return std::max({dot(forward, center) - reach(forward, extent.half), beside, near});
 }
 
 float View::pixels_across(const Extent& extent) const {

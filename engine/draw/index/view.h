@@ -14,6 +14,7 @@ struct View {
   Vec3 eye, right, up, forward;
   float slope_x, slope_y, near;
   float focal_pixels;         // the size of one unit at a depth of one
+  float corner_cosine;        // between `forward` and a corner of the picture
   std::array<Vec3, 4> sides;  // inward normals of planes through the eye
 
   bool frustum;
@@ -24,7 +25,8 @@ struct View {
 
   bool culls_or_simplifies() const { return frustum || lod_pixels >= 0; }
   bool in_frustum(const Extent& extent) const;
-  // Of its nearest point, and no less than `near`.
+  // Of its nearest point, and no less than `near`. What is beside or behind the camera gets the
+  // least depth that turning to it could give.
   float depth(const Extent& extent) const;
   float pixels_across(const Extent& extent) const;
 

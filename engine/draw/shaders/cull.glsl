@@ -27,7 +27,8 @@ float depth_of(vec3 center, vec3 half_size, uint flags) {
   for (int i = 0; i < 4; ++i) {
     outside = outside || dot(view.sides[i].xyz, center) + dot(abs(view.sides[i].xyz), half_size) < 0;
   }
-  float depth = max(ahead - reach, view.near);
+  float beside = (length(center) - length(half_size)) * view.corner_cosine;
+  float depth = max(max(ahead - reach, beside), view.near);
   float across = 2 * max(max(half_size.x, half_size.y), half_size.z) * view.focal_pixels / depth;
   bool small = (flags & kPoints) == 0u && across < view.least_pixels;
   return (flags & kHidden) != 0u || (outside && view.frustum != 0) || small ? 0 : depth;

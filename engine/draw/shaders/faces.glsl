@@ -16,7 +16,7 @@ void main() {
     gl_Position = project(corners[i].world);
     result.color = corners[i].color * corner.color;
 #if CORNER_NORMALS
-    result.normal = normal_matrix[0] * corner.normal;
+    result.normal = turn_to_camera(normal_matrix[0] * corner.normal);
 #elif NORMALS
     result.normal = corners[i].normal;
 #endif

@@ -43,38 +43,35 @@ vec3 texture_color() {
 
 vec3 unit(vec3 v) { return v * inversesqrt(max(dot(v, v), 1e-36)); }
 
-vec3 light() {
-  const vec3 kSun = vec3(0.80, 0.74, 0.64), kSky = vec3(0.15, 0.17, 0.21);
-  vec2 slope = (gl_FragCoord.xy - view.middle) / view.focal_pixels;
-  vec3 to_eye = -unit(view.forward + view.right * slope.x - view.up * slope.y);
+// In the camera's space, where z is ahead. The software driver pays for every uniform and division.
+float light() {
+  vec3 ray = vec3((gl_FragCoord.xy - view.middle) * view.per_pixel, 1);
 #if POINTS || (!SMOOTH && !FILLED)
-  return vec3(0.9);
+  return 0.9;
 #elif LINES
   // A hair is lit by how squarely the light crosses it.
   float along = dot(unit(shaded.normal), view.sun);
-  return kSky + kSun * (1 - along * along);
+  return 0.9 - 0.7 * along * along;
 #else
 #if SMOOTH
   // A normal that faces away is mirrored, which lights both sides with no edge at the silhouette.
-  vec3 normal = unit(shaded.normal);
-  float facing = dot(normal, to_eye);
-  normal -= 2 * min(facing, 0) * to_eye;
+  vec3 normal = unit(shaded.normal - 2 * max(dot(shaded.normal, ray), 0) / dot(ray, ray) * ray);
 #else
   // One over the depth is linear across a facet, and its coefficients are the facet's normal.
-  vec2 tilt = vec2(dFdx(gl_FragCoord.w), dFdy(gl_FragCoord.w)) * view.focal_pixels / gl_FragCoord.w;
-  vec3 normal = unit(view.up * tilt.y - view.right * tilt.x - view.forward * (1 - dot(tilt, slope)));
-  float facing = dot(normal, to_eye);
+  vec2 tilt = vec2(dFdx(gl_FragCoord.w), dFdy(gl_FragCoord.w)) * view.focal_pixels;
+  vec3 normal = -unit(vec3(tilt, gl_FragCoord.w - dot(tilt, ray.xy)));
 #endif
-  return kSun * max(dot(normal, view.sun), 0) + kSky * (1 + 0.6 * normal.y) + 0.12 * abs(facing);
+  return 0.75 * max(dot(normal, view.sun), 0) + 0.17 - 0.1 * normal.y + 0.12 * abs(normal.z);
 #endif
 }
 
 void main() {
-  vec3 color = shaded.color * sqrt(light());
+  // Shade is a little blue, and sunlight a little warm.
+  vec3 color = shaded.color * (sqrt(light()) * vec3(1.07, 1, 0.87) + vec3(-0.05, 0, 0.09));
 #if TEXTURE
   color *= texture_color();
 #endif
-  float depth = view.haze / gl_FragCoord.w;
-  pixel = vec4(mix(view.backdrop, color, 1 / (1 + depth * depth)), 1);
+  float near = gl_FragCoord.w * gl_FragCoord.w;
+  pixel = vec4(mix(view.backdrop, color, near / (near + view.haze)), 1);
 }
 #endif

@@ -39,7 +39,8 @@ void main() {
 #endif
   }
   gl_Position = project(origin + surface[0]);
-  result.normal = cross(surface[1], surface[2]) / max(length(surface[1]) * length(surface[2]), 1e-30);
+  result.normal = turn_to_camera(cross(surface[1], surface[2])) /
+                  max(length(surface[1]) * length(surface[2]), 1e-30);
   result.color = COLORS == 1 ? color : controls[0].color;
 
 #if PER_FACE || TEXTURE

@@ -32,6 +32,9 @@ vec4 project(vec3 world) {
               dot(view.forward, p));
 }
 
+// To the camera's space: x to the right, y down and z ahead.
+vec3 turn_to_camera(vec3 v) { return vec3(dot(view.right, v), -dot(view.up, v), dot(view.forward, v)); }
+
 struct Face {
   vec3 color;
   uvec3 image;

@@ -58,7 +58,7 @@ void main() {
   result.color = record_color;
 #endif
 #if NORMALS
-  result.normal = exact_times(axes, normal);
+  result.normal = turn_to_camera(exact_times(axes, normal));
 #elif CORNER_NORMALS
   normal_matrix = axes;
 #endif
