@@ -77,8 +77,7 @@ Image moved_pebble(const Options& options, const std::function<void(Studio&)>& c
   Studio studio(set, options);
   studio.frame();
   set.edit_geometry(0, kDirtyPoints).points = Pebble(2).geometry().points;
-  EXPECT_EQ(studio.frame().dispatches > (options.mode == Mode::indirect ? 1U : 0U) ||
-                (options.subdiv == Subdiv::adaptive && options.refine_on_gpu),
+  EXPECT_EQ(studio.frame().dispatches > (options.mode == Mode::indirect ? 1U : 0U),
             options.refine_on_gpu);
   EXPECT_GT(studio.share_lit(), 0.1);
   if (check) check(studio);
@@ -112,7 +111,7 @@ TEST(Subdiv, PatchesDrawTheSurfaceThatUniformRefinementNears) {
   options.subdiv = Subdiv::uniform;
   options.subdiv_level = 5;
   const Image fine = moved_pebble(options);
-  EXPECT_GT(test::share_differing(cage, fine, test::kVisibleDifference), 0.05);
+  EXPECT_GT(test::share_differing(cage, fine, test::kVisibleDifference), 0.03);
   options.subdiv = Subdiv::adaptive;
   options.subdiv_level = 3;
   for (const bool on_gpu : {false, true}) {

@@ -23,7 +23,7 @@ TexelBuffer::TexelBuffer(GLenum format) : format_(format) {
   reset(0);
 }
 
-void TexelBuffer::reset(std::uint64_t size, const void* content) {
+void TexelBuffer::reset(std::uint64_t size) {
   GLint most_texels = 0;
   glGetIntegerv(GL_MAX_TEXTURE_BUFFER_SIZE, &most_texels);
   const std::uint64_t texel = format_ == GL_R32UI ? 4 : kTexelBytes;
@@ -35,11 +35,10 @@ void TexelBuffer::reset(std::uint64_t size, const void* content) {
                     size >> 20, texel * most_texels >> 20));
   }
   // A driver may make the new store before it frees the old.
-  if (size > 0 && size_ > kTexelBytes && content == nullptr) reset(0);
+  glNamedBufferData(buffer_, kTexelBytes, nullptr, GL_DYNAMIC_DRAW);
+  glTextureBuffer(texture_, format_, 0);
   size_ = std::max((size + kTexelBytes - 1) / kTexelBytes, std::uint64_t{1}) * kTexelBytes;
   glNamedBufferData(buffer_, static_cast<GLsizeiptr>(size_), nullptr, GL_DYNAMIC_DRAW);
-  if (content != nullptr && size > 0)
-    glNamedBufferSubData(buffer_, 0, static_cast<GLsizeiptr>(size), content);
   glTextureBuffer(texture_, format_, buffer_);
   check_gl();
 }
@@ -150,7 +149,8 @@ GLuint Device::shared_vertex_array(Features features, BufferId id) {
 }
 
 GLenum Device::begin_batch(Features features, bool pick) {
-  if (getenv("FLUSH")) glFlush();
+  // The software driver then fills in the batch before while it transforms this one.
+  glFlush();
   glUseProgram(programs.drawing(features, pick));
   glBindTextureUnit(2, (has(features, kStreamed) ? streamed_ : resident_).texture());
   has(features, kClosed) && style_ == Style::shaded ? glEnable(GL_CULL_FACE)

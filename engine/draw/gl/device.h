@@ -20,7 +20,7 @@ class TexelBuffer {
   explicit TexelBuffer(GLenum format = GL_RGBA32UI);
 
   // Both throw std::runtime_error if the driver has no room.
-  void reset(std::uint64_t size, const void* content = nullptr);
+  void reset(std::uint64_t size);
   void grow(std::uint64_t size);
 
   GLuint buffer() const { return buffer_; }

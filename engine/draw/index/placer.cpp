@@ -79,9 +79,9 @@ void Placer::place_packed(MeshId id, Life life, Residence& residence) {
   Address& address = residence.address;
   if (options_.mode == Mode::separate) {
     address = packing.at(kOwnBuffers + id, 0);
-    if (residence.own_bytes < address.faces) {
+    if (residence.own_bytes < std::max(address.faces, kTexelBytes)) {
       own_bytes_ -= residence.own_bytes;
-      own_bytes_ += residence.own_bytes = with_room(address.faces);
+      own_bytes_ += residence.own_bytes = with_room(std::max(address.faces, kTexelBytes));
       store_.work.new_buffers.emplace_back(address.buffer, residence.own_bytes);
     }
     if (!surface.face_data.empty()) {
