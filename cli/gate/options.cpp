@@ -68,7 +68,8 @@ double parse_efficiency(const std::string& text) {
 
 reports::AxisValues axis_defaults() {
   reports::AxisValues defaults;
-  for (const Axis& axis : all_axes()) defaults[axis.name] = axis.default_value;
+  for (const Axis& axis : play_axes()) defaults[axis.name] = axis.default_value;
+  defaults.erase("draw");  // always named, so that a point of play never matches one of sweep
   return defaults;
 }
 

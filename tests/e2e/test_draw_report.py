@@ -94,6 +94,8 @@ class DrawReports(CommandTest):
             self.assertAlmostEqual(compared["points"][0]["ratio"], 10 / 82, places=3)
             self.assertEqual(sum("renderers differ" in each for each in compared["warnings"]),
                              warnings)
+        text = self.rigscale("compare", base, "result.json").stdout
+        self.assertRegex(text, r"city, 1 thread, draw=indirect +\d")
 
 
 class InABrowser(ChromiumTest):
