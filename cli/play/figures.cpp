@@ -70,6 +70,11 @@ void add_play_figures(const Study& study, const Point& point, Json& json) {
     json["draw"] = merged_draw_figures(point);
     json["image_checksum"] = point.runs.front().probes->value("image_checksum", Json());
   }
+  // Both describe the evaluation of rigs, which here is only a part of the frame.
+  if (is_drawn(point.settings) || point.settings.at("cache") != "off") {
+    json["losses"] = nullptr;
+    if (json["bandwidth"].is_object()) json["bandwidth"] = nullptr;
+  }
   add_cache_figures(study, point, json);
 }
 

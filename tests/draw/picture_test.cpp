@@ -195,6 +195,21 @@ TEST(Picture, StylesDrawFromTheSameBuffers) {
   EXPECT_THAT(bytes, ::testing::Each(bytes[0]));
 }
 
+TEST(Picture, CurvesLoseOnlyPointsThatCannotBeSeen) {
+  std::vector<Vec3> points;
+  for (int at = 0; at <= 900; ++at)
+    points.push_back({at / 500.0f - 0.9f, 0.5f * std::sin(at / 100.0f), 0});
+  Set set;
+  set.add({}, {{Primitive::curves}, packed_points(share(points))});
+  Studio full(set, small_picture());
+  EXPECT_EQ(full.frame().lines, 900U);
+  Options options = small_picture();
+  options.lod = true;
+  Studio thin(set, options);
+  EXPECT_EQ(thin.frame().lines, 34U);
+  EXPECT_NEAR(thin.share_lit(), full.share_lit(), full.share_lit() / 5);
+}
+
 TEST(Picture, EveryModeAndFrustumCullingAgreeEarlyAndLate) {
   for (const auto& set : {scenes::make_city(2000, 3), scenes::make_particles(4500, 3)}) {
     const auto pictures = [&](Mode mode, Culling culling, bool lod) {

@@ -1,4 +1,4 @@
-// Levels of detail: fewer triangles over the same vertices.
+// Levels of detail: fewer triangles or segments over the same vertices.
 #include <meshoptimizer.h>
 
 #include <cstring>
@@ -20,17 +20,17 @@ struct Welded {
   std::vector<std::uint32_t> corner_of;  // with face data: a corner for each position
 };
 
+Vec3 position_in(const Surface& surface, std::size_t vertex) {
+  const float* at = &surface.vertices[vertex * vertex_words(surface.features)];
+  return {at[0], at[1], at[2]};
+}
+
 Welded weld(const Surface& surface) {
   const std::vector<std::uint32_t>& indices = *surface.shape->indices;
-  const std::size_t words = vertex_words(surface.features);
-  const auto position = [&](std::size_t vertex) {
-    const float* at = &surface.vertices[vertex * words];
-    return Vec3{at[0], at[1], at[2]};
-  };
   Welded mesh{.indices = indices};
   if (surface.face_data.empty()) {
     for (std::uint32_t at = 0; at < surface.shape->vertices; ++at) {
-      mesh.positions.push_back(position(at));
+      mesh.positions.push_back(position_in(surface, at));
     }
     return mesh;
   }
@@ -51,13 +51,13 @@ Welded weld(const Surface& surface) {
   mesh.positions.resize(count);
   mesh.corner_of.resize(count);
   for (std::uint32_t corner = 0; corner < keys.size(); ++corner) {
-    mesh.positions[mesh.indices[corner]] = position(indices[corner]);
+    mesh.positions[mesh.indices[corner]] = position_in(surface, indices[corner]);
     mesh.corner_of[mesh.indices[corner]] = corner;
   }
   return mesh;
 }
 
-// Whether the colour changes within any triangle.
+// Whether the colour changes within any primitive.
 bool has_gradients(const Surface& surface) {
   if (has(surface.features, kCornerColors)) return true;
   if (!has(surface.features, kColors)) return false;
@@ -70,8 +70,9 @@ bool has_gradients(const Surface& surface) {
                 sizeof packed);
     return packed;
   };
+  const std::size_t each = primitive_indices(surface.features);
   for (std::size_t corner = 0; corner < indices.size(); ++corner) {
-    if (color(corner) != color(corner / 3 * 3)) return true;
+    if (color(corner) != color(corner / each * each)) return true;
   }
   return false;
 }
@@ -96,9 +97,48 @@ float share_of_edge(const Surface& surface, bool bends) {
   return bends || has(surface.features, kTexture) ? 0.125f : 0;
 }
 
+// Each level keeps every third point of the one before, and the tip. No strand is dropped, since
+// lines cannot be widened to make up for it.
+Levels thin_curves(const Surface& surface, bool bends) {
+  const Shape& shape = *surface.shape;
+  Levels levels;
+  std::size_t before = shape.indices->size();
+  for (std::uint32_t step = 3; levels.counts.size() + 1 < kLevels; step *= 3) {
+    const std::size_t start = levels.indices.size();
+    float error = levels.errors.empty() ? 0 : levels.errors.back();
+    double lengths = 0;
+    sound_faces(shape, [&](const Face& curve) {
+      const auto point = [&](std::uint32_t at) { return shape.point_of(curve.first_corner + at); };
+      for (std::uint32_t from = 0; from + 1 < curve.corners; from += step) {
+        const std::uint32_t to = std::min(from + step, curve.corners - 1);
+        levels.indices.insert(levels.indices.end(), {point(from), point(to)});
+        const Vec3 origin = position_in(surface, point(from)),
+                   chord = position_in(surface, point(to)) - origin;
+        lengths += length(chord);
+        for (std::uint32_t at = from + 1; at < to; ++at) {
+          const Vec3 offset = position_in(surface, point(at)) - origin;
+          const float along =
+              std::clamp(dot(offset, chord) / std::max(dot(chord, chord), kTiny), 0.0f, 1.0f);
+          error = std::max(error, length(offset - chord * along));
+        }
+      }
+    });
+    const std::size_t count = levels.indices.size() - start;
+    if (static_cast<double>(count) > kWorthKeeping * static_cast<double>(before)) {
+      levels.indices.resize(start);
+      break;
+    }
+    const auto segment = static_cast<float>(2 * lengths / static_cast<double>(count));
+    levels.errors.push_back(std::max(error, share_of_edge(surface, bends) * segment));
+    levels.counts.push_back(before = count);
+  }
+  return levels;
+}
+
 }  // namespace
 
 Levels make_levels(const Surface& surface, bool bends) {
+  if (has(surface.features, kLines) && !surface.bounds.empty()) return thin_curves(surface, bends);
   Levels levels;
   const std::vector<std::uint32_t>& full = *surface.shape->indices;
   if (has(surface.features, kKinds | kPtex) || full.size() < 9 * kFewestTriangles ||
