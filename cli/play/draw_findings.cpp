@@ -36,6 +36,9 @@ Json streaming_json(const DrawnRun& run, Json& findings) {
         fmt::format("--stream-budget has no room for {} meshes or textures in view, which are not "
                     "drawn or timed",
                     now->left_out));
+    findings["warnings"].push_back(run.request.content.rig +
+                                   ": what is in view does not fit --stream-budget, so some times "
+                                   "are those of a partial picture. Raise it.");
   }
   if (now->texture_halvings > 0) {
     findings["notes"].push_back(

@@ -73,7 +73,11 @@ void add_play_figures(const Study& study, const Point& point, Json& json) {
   // Both describe the evaluation of rigs, which here is only a part of the frame.
   if (is_drawn(point.settings) || point.settings.at("cache") != "off") {
     json["losses"] = nullptr;
-    if (json["bandwidth"].is_object()) json["bandwidth"] = nullptr;
+    if (Json& bandwidth = json["bandwidth"];
+        bandwidth.is_object() && bandwidth["source"] == "modelled") {
+      bandwidth["value"] = nullptr;
+      bandwidth["reason"] = "it cannot be measured here, and the model covers only evaluation";
+    }
   }
   add_cache_figures(study, point, json);
 }

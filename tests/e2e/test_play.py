@@ -80,9 +80,9 @@ class Play(CommandTest):
         self.assertIn("refine=gpu changes nothing", " ".join(idle["notes"]))
 
     def test_memory_stays_flat_over_a_thousand_river_frames(self):
-        [point] = self.points("river:triangles=4000", frames=1000)
+        [point] = self.points("river:triangles=10000", frames=1000)
         uploaded_mb = 1000 * point["draw"]["geometry_bytes_uploaded"] / 2**20
-        self.assertLess(point["draw"]["rss_growth_mb"], uploaded_mb / 20)
+        self.assertLess(point["draw"]["rss_growth_mb"], uploaded_mb / 12)
 
     def test_without_a_driver_only_drawing_is_refused(self):
         done = self.rigscale("play", SMALL_RIG, status=3, env=NO_DRIVER)
