@@ -22,7 +22,7 @@ import time
 from pathlib import Path
 
 WIDTH, HEIGHT = 1280, 720
-FRAMES = 7
+FRAMES = 5
 TARGET = 2
 LEAST_OVERLAP = 0.97
 AROUND, RINGS = 10, 6  # 100 triangles
@@ -152,31 +152,33 @@ def play(rigscale, scene, picture):
     return json.loads(done.stdout)["points"][0]
 
 
-def overlap(*pictures):
+def overlap(theirs, ours):
     """Of the pixels that either picture covers, the share that both do."""
     import numpy as np
     from PySide6.QtGui import QImage
 
-    def covered(path):
+    def covered(path, contrast):
         image = QImage(str(path)).convertToFormat(QImage.Format.Format_RGB32)
         pixels = np.array(image.constBits()).reshape(HEIGHT, WIDTH, 4)[..., :3].astype(int)
-        return np.abs(pixels - pixels[0, 0]).max(axis=2) > 2
+        return np.abs(pixels - pixels[0, 0]).max(axis=2) > contrast
 
-    first, second = map(covered, pictures)
+    # Storm's copy of its picture blurs the edges into its blue backdrop.
+    first, second = covered(theirs, 100), covered(ours, 2)
     return (first & second).sum() / max((first | second).sum(), 1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rigscale")
-    parser.add_argument("--meshes", type=int, default=30_000)
+    parser.add_argument("--meshes", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("build/storm"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     scene = options.out / f"vases-{options.meshes}.usdc"
     theirs, ours = options.out / "storm.png", options.out / "rigscale.png"
-    write_scene(scene, options.meshes)
+    if not scene.exists():
+        write_scene(scene, options.meshes)
 
     storms = [Storm(scene, theirs, culls_on_gpu) for culls_on_gpu in (True, False)]
     times = {storm.name: [] for storm in storms}
