@@ -87,6 +87,7 @@ scenes::Recording write_cache(const Content& content, std::uint32_t frames, cons
   ::unlink(name.c_str());
 
   std::vector<scenes::Set*> sets;
+  sets.reserve(content.sets.size());
   for (const auto& set : content.sets) sets.push_back(set.get());
   scenes::Recording recording;
   naming_errors({path, true},

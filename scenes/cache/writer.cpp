@@ -219,6 +219,7 @@ class Recorder {
     std::vector<Block> blocks;
     for (std::uint32_t frame = 0; frame < frames; ++frame) {
       std::vector<State> states;
+      states.reserve(keys_.size());
       for (const auto& [mesh, keys] : keys_) {
         states.push_back(std::prev(std::ranges::upper_bound(keys, frame, {}, &Key::frame))->state);
       }

@@ -5,9 +5,9 @@ Usage: storm_bench.py RIGSCALE [--meshes N] [--rounds N] [--out FOLDER]
 Needs `rigscale setup usd` and xvfb-run. Exits 1 if the two pictures show different views, or if
 rigscale is not twice as fast.
 
-Both draw both sides of every mesh in the frustum, smoothly shaded in plain colours, at 1280x720
-with one sample a pixel, and wait for the picture. Storm is spared colour correction, materials and
-presentation, and gets the faster of its two ways of culling.
+Both draw every mesh in the frustum, smoothly shaded in plain colours, at 1280x720 with one sample a
+pixel, and wait for the picture. Storm is spared colour correction, materials and presentation, and
+gets the faster of its two ways of culling. It also drops back faces, which rigscale draws.
 """
 
 import argparse
@@ -46,15 +46,15 @@ def write_scene(path, meshes):
     def vectors(values):
         return Vt.Vec3fArray.FromNumpy(values.reshape(-1, 3).astype(np.float32))
 
-    for index in range(meshes):
-        row, column = divmod(index, side)
+    # In no order of depth, which would flatter or punish a depth test.
+    for index, place in enumerate(chance.sample(range(meshes), meshes)):
+        row, column = divmod(place, side)
         heights = np.linspace(0, chance.uniform(0.5, 1.6), RINGS)
         radii = np.array([chance.uniform(0.15, 0.38) for _ in range(RINGS - 1)] + [0.01])
         points = radii[:, None, None] * outwards + heights[:, None, None] * (0, 1, 0)
         normals = outwards - np.gradient(radii, heights)[:, None, None] * (0, 1, 0)
-        mesh = UsdGeom.Mesh.Define(stage, f"/field/row{row}/vase{column}")
+        mesh = UsdGeom.Mesh.Define(stage, f"/field/group{index // side}/vase{index}")
         mesh.CreateSubdivisionSchemeAttr("none")
-        mesh.CreateDoubleSidedAttr(True)
         mesh.CreatePointsAttr(vectors(points))
         mesh.CreateNormalsAttr(vectors(normals / np.linalg.norm(normals, axis=2, keepdims=True)))
         mesh.CreateExtentAttr(vectors(np.stack([points.min((0, 1)), points.max((0, 1))])))
@@ -102,7 +102,7 @@ def serve_storm(scene, picture):
     settings = UsdImagingGL.RenderParams()
     settings.enableSceneMaterials = settings.enableSceneLights = False
     settings.enableSampleAlphaToCoverage = False
-    settings.cullStyle = UsdImagingGL.CullStyle.CULL_STYLE_NOTHING
+    settings.cullStyle = UsdImagingGL.CullStyle.CULL_STYLE_BACK
     settings.colorCorrectionMode = "disabled"
     settings.clearColor = (0, 0, 1, 1)
 

@@ -12,6 +12,7 @@ namespace {
 
 draw::Points fan(std::uint32_t count, float height) {
   std::vector<Vec3> points;
+  points.reserve(count);
   for (std::uint32_t i = 0; i < count; ++i) points.push_back({1.0f * i, height, 1.0f * (i % 2)});
   return draw::packed_points(share(std::move(points)));
 }
