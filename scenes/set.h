@@ -20,8 +20,8 @@ struct Spot {
 };
 
 struct SetFacts {
-  std::string workload;  // a hash of the content, in hex; the same on every machine
-  std::string source;    // "preset", "glTF", "USD" and so on
+  std::string workload;      // a hash of the content, in hex; the same on every machine
+  std::string source;        // "preset", "glTF", "USD" and so on
   std::uint32_t frames = 1;  // after which its own motion repeats
   Spot spot;
   std::vector<std::string> warnings;
@@ -36,7 +36,8 @@ class Set : public draw::Scene {
   // Goes to a frame, at 24 a second. What it then shows depends on the frame's number alone. It may
   // run while the frame before is being drawn, but not while the renderer pulls from the scene.
   virtual void advance(std::uint64_t /*frame*/) {}
-  // The set's own camera, which keeps `facts.spot` in view. Without one, all is framed from outside.
+  // The set's own camera, which keeps `facts.spot` in view. Without one, all is framed from
+  // outside.
   virtual std::optional<draw::Camera> camera(std::uint64_t /*frame*/) const { return {}; }
 
   draw::MeshId add(draw::Mesh mesh, draw::Geometry geometry) {

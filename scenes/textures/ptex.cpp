@@ -278,7 +278,8 @@ std::vector<draw::Image> Ptex::read(std::span<const std::uint32_t> faces, int ha
   for (std::uint32_t place = 0; place < order.size(); ++place) rank[order[place]] = place;
   // Reductions are multiplied by alpha, which is not drawn, and some writers' triangles drift.
   const bool has_alpha = header_.alpha_channel < header_.channels;
-  const int deepest = has_alpha || has_triangles() ? 0 : std::min<int>(halvings, levels_.size() - 1);
+  const int deepest =
+      has_alpha || has_triangles() ? 0 : std::min<int>(halvings, levels_.size() - 1);
 
   std::map<int, std::vector<Block>> blocks;
   std::vector<draw::Image> images;
