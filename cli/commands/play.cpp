@@ -37,7 +37,8 @@ Command play_command() {
                        true, false},
           .options = options,
           .examples = {"rigscale play biped --snapshot biped.png",
-                       "rigscale play city --draw separate,indirect --cull none,size --html r.html",
+                       "rigscale play city --draw separate,indirect --cull none,size --lod off,on "
+                       "--overlap off",
                        "rigscale play hero:cloth=0,hair=0 --draw none --cache off,memory"},
           .run = run};
 }
