@@ -11,18 +11,13 @@ namespace {
 
 ExitStatus run(const Arguments& arguments) {
   const ScratchFolder scratch;
-  std::shared_ptr<void> cache_guard;
   const auto amend = [&](SweepSpec& spec) {
     PlayOptions options{{kScratchOption, scratch.path()}};
     read_draw_options(arguments, spec, options);
     read_cache_options(arguments, spec, options);
     for (Content& content : spec.contents) content.play = options;
   };
-  const auto prepare = [&](Study& study) {
-    make_picture_folders(study);
-    cache_guard = prepare_cache(study);
-  };
-  return conduct_sweep(arguments, {true, amend, picture_files, prepare});
+  return conduct_sweep(arguments, {true, amend, picture_files, make_picture_folders});
 }
 
 }  // namespace

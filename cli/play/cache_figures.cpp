@@ -30,12 +30,13 @@ Json median_over(const std::vector<Json>& runs, const std::string& name) {
 }
 
 // A pose crosses Redis's link once each way and takes some of its one thread. Either is full when
-// the hosts' poses come faster than that.
+// the hosts' poses come faster than that. The usual store includes waiting for the other workers,
+// which would make the limit rise with their number, so a quick one stands for an idle server's.
 Json host_limit(const Json& fleet, double link_gbit_s) {
   if (!fleet["evaluate_ms"].is_number()) return nullptr;
   const double wire_ms = fleet["pose_bytes"].get<double>() * 8 / (link_gbit_s * 1e6);
   const double cycle_ms =
-      fleet["evaluate_ms"].get<double>() + std::max(fleet["store_ms"].get<double>(), wire_ms);
+      fleet["evaluate_ms"].get<double>() + std::max(fleet["quick_store_ms"].get<double>(), wire_ms);
   const double network = cycle_ms / wire_ms;
   const Json redis =
       fleet["redis_ms"].is_number() ? Json(cycle_ms / fleet["redis_ms"].get<double>()) : Json();

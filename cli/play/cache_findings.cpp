@@ -93,6 +93,7 @@ void add_fleet(const fill::FeederFigures& figures, Json& cache) {
       {"poses", poses},
       {"evaluate_ms", median_or_null(shot.evaluate_ms)},
       {"store_ms", median_or_null(shot.store_ms)},
+      {"quick_store_ms", poses > 0 ? Json(reports::quantile(shot.store_ms, 0.1)) : Json()},
       {"redis_ms", shot.redis_ms ? Json(*shot.redis_ms) : Json()},
       {"pose_bytes", poses > 0 ? Json((shot.worker_bytes + shot.request_bytes) / poses) : Json()},
       {"rig_load_ms", figures.rig_load_ms},

@@ -136,17 +136,6 @@ void read_cache_options(const Arguments& arguments, SweepSpec& spec, PlayOptions
   }
 }
 
-std::shared_ptr<void> prepare_cache(Study& study) {
-  for (Point& point : study.points) {
-    const std::string note = "The scene has no rig, so there is nothing to cache.";
-    if (point.settings.at("cache") != "off" && !probes::contains(point.notes, note) &&
-        study.rigs[point.description].description.nodes == 0) {
-      point.notes.push_back(note);
-    }
-  }
-  return {};
-}
-
 double cache_seconds(const Study& study, const Point& point) {
   // A loop's length is not known here, so that of the presets stands in for it.
   constexpr double kUsualFrames = 97, kCostFrames = 8, kFleetStartSeconds = 0.5;
@@ -155,9 +144,11 @@ double cache_seconds(const Study& study, const Point& point) {
   const std::string& tier = point.settings.at("cache");
   if (tier == "off") return kCostFrames * frame_s;
   const double frames = std::min<double>(study.spec.frames.value_or(kUsualFrames), kUsualFrames);
-  const double shown_s = frame_s + (is_drawn(point.settings) ? rig.draw_frame_s : 0);
-  const double moved_s = tier == "memory" ? 0 : 2 * frames * frame_s;
-  return rig.setup_s / 2 + kCostFrames * frame_s + frames * shown_s + moved_s +
+  const double workers = std::max(1.0, number_setting(point.settings, "workers"));
+  const double shown_s = frame_s / workers + (is_drawn(point.settings) ? rig.draw_frame_s : 0);
+  const double vertex_ns = tier == "memory" ? 10 : tier == "disk" ? 60 : 130;
+  const double moved_s = static_cast<double>(rig.vertices) * vertex_ns / 1e9;
+  return rig.setup_s / 2 + kCostFrames * frame_s + frames * (shown_s + moved_s) +
          (tier == "shared" ? kFleetStartSeconds + 2 * rig.setup_s : 0);
 }
 

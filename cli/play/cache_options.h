@@ -1,8 +1,6 @@
-// The pose cache as the parent of a sweep sees it: its options, what must last across runs, and its
-// figures in the result.
+// The pose cache as the parent of a sweep sees it: its options, and its figures in the result.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "cli/commands/command.h"
@@ -15,9 +13,6 @@ std::vector<Option> cache_options();
 
 // Checks them, and adds what the runs need to `options`. Throws std::invalid_argument.
 void read_cache_options(const Arguments& arguments, SweepSpec& spec, PlayOptions& options);
-
-// Before the first run. What it returns is kept until the sweep has ended.
-std::shared_ptr<void> prepare_cache(Study& study);
 
 // About how much longer the cache makes one run of the point.
 double cache_seconds(const Study& study, const Point& point);

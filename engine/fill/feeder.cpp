@@ -115,7 +115,7 @@ class Feeder::Errands {
     Progress progress{.pending = false};
     writing([&] { ask(turns); });
     progress.worked = fetch_nearest(turns);
-    writing([&] { progress.worked |= upload(); });
+    if (!progress.worked) writing([&] { progress.worked = upload(); });
     progress.pending = progress.worked || std::ranges::any_of(turns, [&](const Agenda::Turn& turn) {
                          return able_workers_ > 0 && (turn.job->state == State::missing ||
                                                       turn.job->state == State::asked);

@@ -178,8 +178,8 @@ class LocalFleet(CacheTest):
                              (FRAMES * MESHES, workers, FRAMES))
             self.assertEqual(cache["bytes"]["fetched"], FRAMES * cache["frame_bytes"])
             wire_ms = fleet["pose_bytes"] * 8e-6
-            self.assertAlmostEqual(fleet["host_limit"]["network_hosts"],
-                                   (fleet["evaluate_ms"] + max(fleet["store_ms"], wire_ms)) / wire_ms)
+            cycle_ms = fleet["evaluate_ms"] + max(fleet["quick_store_ms"], wire_ms)
+            self.assertAlmostEqual(fleet["host_limit"]["network_hosts"], cycle_ms / wire_ms)
 
     def test_no_head_start_and_little_memory(self):
         point = self.point(PLAIN_RIG, "--workers", 2, "--head-start", 0, "--cache-memory", "2MB",
