@@ -29,8 +29,8 @@ std::string to_png(const draw::Image& image) {
 
 std::string to_base64(std::string_view bytes) {
   using namespace boost::archive::iterators;
-  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
-  std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  using Digits = base64_from_binary<transform_width<std::string_view::iterator, 6, 8>>;
+  std::string text{Digits(bytes.begin()), Digits(bytes.end())};
   text.append((3 - bytes.size() % 3) % 3, '=');
   return text;
 }

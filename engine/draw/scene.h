@@ -90,9 +90,9 @@ struct Attribute {
 struct Geometry {
   Topology topology;
   Points points;
-  Attribute color;   // three floats a value; multiplies the mesh's colour
-  Attribute normal;  // three; unused once the mesh is subdivided
-  Attribute uv;      // two; (0, 0) is the texture's first texel, at its top left. It repeats.
+  Attribute color;     // three floats a value; multiplies the mesh's colour
+  Attribute normal;    // three; unused once the mesh is subdivided
+  Attribute uv;        // two; (0, 0) is the texture's first texel, at its top left. It repeats.
   bool smooth = true;  // without normals: shaded as a smooth surface, or else in facets
 };
 

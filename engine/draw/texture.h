@@ -1,4 +1,4 @@
-// Textures as a scene offers them: read from disk only when they are seen, and no larger than needed.
+// Textures as a scene offers them: read from disk only when seen, and no larger than needed.
 #pragma once
 
 #include <cstdint>
