@@ -29,8 +29,9 @@ std::optional<Key> key_from_hex(std::string_view text) {
     return std::nullopt;
   }
   Key key;
-  std::from_chars(text.data(), text.data() + kHalf, key.high, 16);
-  std::from_chars(text.data() + kHalf, text.data() + 2 * kHalf, key.low, 16);
+  const char* middle = &text[kHalf];
+  std::from_chars(middle - kHalf, middle, key.high, 16);
+  std::from_chars(middle, middle + kHalf, key.low, 16);
   return key;
 }
 

@@ -13,9 +13,9 @@ namespace {
 
 std::optional<int> number_within(std::string_view text, int least, int most) {
   int number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  const bool good = error == std::errc() && stop == end && number >= least && number <= most;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool good = error == std::errc() && stop == text.data() + text.size() && number >= least &&
+                    number <= most;
   return good ? std::optional(number) : std::nullopt;
 }
 

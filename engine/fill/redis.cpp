@@ -157,9 +157,9 @@ std::vector<std::optional<double>> Redis::info(std::string_view section, const W
 std::optional<double> amount_in(std::string_view text) {
   constexpr double kLargest = 1e15;
   double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  const bool good = error == std::errc() && stop == end && number >= 0 && number <= kLargest;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool good = error == std::errc() && stop == text.data() + text.size() && number >= 0 &&
+                    number <= kLargest;
   return good ? std::optional(number) : std::nullopt;
 }
 

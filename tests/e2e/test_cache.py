@@ -38,7 +38,8 @@ class Agreement(CacheTest):
     def test_a_cost_graph_whose_control_has_inputs(self):
         (self.folder / "graph.json").write_text(json.dumps({
             "format": "rigscale-graph", "version": 1,
-            "nodes": [{"name": "clock", "cost_us": 1}, {"name": "rest", "cost_us": 1, "static": True},
+            "nodes": [{"name": "clock", "cost_us": 1},
+                      {"name": "rest", "cost_us": 1, "static": True},
                       {"name": "arm", "cost_us": 1, "inputs": ["clock"], "control": True},
                       {"name": "skin", "cost_us": 9, "inputs": ["arm"], "bytes": 3000},
                       {"name": "eye", "cost_us": 1, "inputs": ["clock"]}]}))
@@ -72,7 +73,8 @@ class Figures(CacheTest):
         cache = self.point(PLAIN_RIG, "--cache", "memory", "--scenario", "edit", "--frames", 100,
                            *ONE_RUN)["cache"]
         self.assertEqual(cache["misses"], 24)
-        self.assertEqual(cache["timeline"]["by"], ["earlier"] * 2 + ["player"] * 24 + ["earlier"] * 71)
+        self.assertEqual(cache["timeline"]["by"],
+                         ["earlier"] * 2 + ["player"] * 24 + ["earlier"] * 71)
 
     def test_a_small_budget_evicts_and_says_so(self):
         whole = self.point(PLAIN_RIG, "--cache", "memory", "--frames", 200, *ONE_RUN)
@@ -90,7 +92,8 @@ class Figures(CacheTest):
         (self.folder / name).write_bytes((ROOT / "examples" / "arm.rig.json").read_bytes())
         text = self.rigscale("play", name, "--draw", "none", "--cache", "off," + TIERS, *SHORT,
                              "-o", "r.json").stdout
-        self.rigscale("report", "r.json", "--html", "r.html", "--markdown", "r.md", "--csv", "r.csv")
+        self.rigscale("report", "r.json", "--html", "r.html", "--markdown", "r.md",
+                      "--csv", "r.csv")
         page, markdown = ((self.folder / name).read_text() for name in ("r.html", "r.md"))
         for view in text, markdown, page:
             for heading in ["first hits", "pose/full", "all after", "to disk"]:
@@ -105,7 +108,8 @@ class Figures(CacheTest):
         (self.folder / "file").write_text("")
         for words, saying in [
                 (("--cache", "ram"), "memory"), (("--cache-memory", "lots"), "--cache-memory"),
-                (("--cache-dir", "file/x"), "not a folder"), (("--head-start", "-1"), "--head-start"),
+                (("--cache-dir", "file/x"), "not a folder"),
+                (("--head-start", "-1"), "--head-start"),
                 (("--cache", "memory", "--workers", 2), "no effect"),
                 (("--cache", "off", "--cache-memory", "1G"), "no effect"),
                 (("--queue", "http://host"), "redis://HOST:PORT"),
@@ -115,7 +119,8 @@ class Figures(CacheTest):
                 self.refused("play", PLAIN_RIG, *words, saying=saying)
         self.refused("worker", saying="--queue")
         for command in ("play", PLAIN_RIG), ("worker",):
-            error = self.refused(*command, "--queue", "unix://:hunter2@/x", saying="--password-file")
+            error = self.refused(*command, "--queue", "unix://:hunter2@/x",
+                                 saying="--password-file")
             self.assertNotIn("hunter2", error)
 
 
@@ -192,7 +197,7 @@ class LocalFleet(CacheTest):
 
         for ending in signal.SIGINT, signal.SIGKILL:
             with subprocess.Popen(
-                    [RIGSCALE, "play", PLAIN_RIG, "--draw", "none", "--workers", "1", "--pace", "1"],
+                    [RIGSCALE, "play", PLAIN_RIG, "--draw", "none", "--workers=1", "--pace=1"],
                     env={**os.environ, "TMPDIR": str(self.folder)}, stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL) as player:
                 wait_until(lambda: len(started()) >= 4)
