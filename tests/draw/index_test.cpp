@@ -199,6 +199,26 @@ TEST(Streaming, ASceneFourTimesItsBudgetStaysWithinIt) {
   }
 }
 
+// The tables of a Ptex file's faces weigh most, and are not known until it has been read.
+TEST(Streaming, SettlesWhateverTheTexturesTurnOutToWeigh) {
+  for (std::size_t faces = 500; faces < 1500; faces += 100) {
+    scenes::Set set;
+    set.add(
+        {.texture = std::make_shared<Swatch>(Mapping::ptex_quads, std::vector(faces, quarters(8)))},
+        strip(faces));
+    Options options;
+    options.stream_budget_bytes = 1 << 20;
+    RenderIndex index(set, options);
+    int syncs = 0;
+    do {
+      index.sync(kFront, on_this_thread, true);
+      index.take_work();
+    } while (!index.settled() && ++syncs < 50);
+    EXPECT_TRUE(index.settled()) << faces;
+    EXPECT_EQ(index.streaming().value().missing, 0U) << faces;
+  }
+}
+
 TEST(Streaming, WhatCannotFitIsCountedAndAFrameNeverWaits) {
   scenes::Set set = row_on_disk(64, false);
   Options options = small_picture();

@@ -144,9 +144,11 @@ bool Streamer::take_in(Arrival& arrival, std::uint64_t& allowance) {
     }
     asset.broken = parcel.words.empty();
     scene_bytes_ -= asset.bytes(0);
-    asset.more_bytes = 0;
+    const std::uint64_t before = std::exchange(asset.more_bytes, 0);
     asset.more_bytes =
         delivery.bytes() - std::min(asset.bytes(delivery.order.halvings), delivery.bytes());
+    // It is less for a coarser texture, which would make a finer one seem to fit, and so for ever.
+    if (asset.texture) asset.more_bytes = std::max(asset.more_bytes, before);
     scene_bytes_ += asset.bytes(0);
     if (asset.broken || !asset.planned) return true;
     arrival.block = make_room(asset, parcel);
