@@ -66,6 +66,12 @@ std::string gl_text(GLenum name) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
+bool is_software(const std::string& renderer) {
+  return std::ranges::any_of(std::array{"llvmpipe", "softpipe", "SWR"}, [&](const char* name) {
+    return renderer.find(name) != std::string::npos;
+  });
+}
+
 }  // namespace
 
 Context::Context() {
@@ -77,6 +83,10 @@ Context::Context() {
   std::string cause = "EGL has no driver";
   for (const Candidate& candidate : candidate_displays()) {
     cause = open(candidate.display);
+    // Mesa falls back to software on a device that it has no driver for, and the next may be real.
+    if (cause.empty() && candidate.gpu && is_software(gl_text(GL_RENDERER))) {
+      cause = "Mesa has no driver for it";
+    }
     if (cause.empty()) break;
     if (candidate.gpu) driver_.passed_over.push_back(cause);
     close();
@@ -84,9 +94,7 @@ Context::Context() {
   if (!cause.empty()) cannot_draw(cause);
   driver_.renderer = gl_text(GL_RENDERER);
   driver_.version = gl_text(GL_VERSION);
-  driver_.software = std::ranges::any_of(
-      std::array{"llvmpipe", "softpipe", "SWR"},
-      [&](const char* name) { return driver_.renderer.find(name) != std::string::npos; });
+  driver_.software = is_software(driver_.renderer);
 }
 
 Context::~Context() { close(); }
