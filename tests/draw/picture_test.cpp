@@ -148,6 +148,31 @@ TEST(Picture, SurfacesAreLitByTheirNormals) {
   EXPECT_LT(brightness(floats(Rate::constant, {0, -1, 1}), true), facing - 15);
 }
 
+TEST_P(EveryMode, AMirroredSurfaceIsLitLikeItsTwin) {
+  for (const auto& [subdiv, rate] :
+       {std::pair(Subdiv::off, Rate::vertex), std::pair(Subdiv::off, Rate::uniform),
+        std::pair(Subdiv::adaptive, Rate::vertex)}) {
+    Geometry geometry = strip(1);
+    geometry.topology.subdivision = std::make_shared<Subdivision>();
+    if (rate == Rate::uniform) geometry.normal = floats(rate, {0, 0, 1});
+    Set set;
+    for (const float x : {-0.5f, 0.5f}) {
+      set.add({.transform =
+                   Affine::from_columns({x, 0, 0}, {0, 0.3f, -0.3f}, {0, 0.3f, 0.3f}, {x, 0, 0})},
+              geometry);
+    }
+    Options options = small_picture(GetParam());
+    options.subdiv = subdiv;
+    Studio studio(set, options);
+    studio.frame();
+    const auto red = [&](int column) {
+      return test::channels_of(studio.picture.texels[kSide * kSide / 2 + column])[0];
+    };
+    EXPECT_GT(red(kSide / 4), 150);
+    EXPECT_NEAR(red(kSide / 4), red(3 * kSide / 4), 1);
+  }
+}
+
 TEST_P(EveryMode, MapsUvAndPtexTextures) {
   const auto corners = [&](Mapping mapping, std::vector<Image> images, const Geometry& geometry) {
     Set set;
@@ -208,6 +233,55 @@ TEST(Picture, CurvesLoseOnlyPointsThatCannotBeSeen) {
   Studio thin(set, options);
   EXPECT_EQ(thin.frame().lines, 34U);
   EXPECT_NEAR(thin.share_lit(), full.share_lit(), full.share_lit() / 5);
+}
+
+TEST(Picture, MeshesThatShareLevelsJudgeThemAtTheirOwnSize) {
+  const auto lines_drawn = [](bool with_small_twin) {
+    Set set;
+    for (const float size : {1e-3f, 1.0f}) {
+      std::vector<Vec3> points;
+      for (int at = 0; at <= 27; ++at) points.push_back(Vec3{at / 30.0f, at % 2 * 0.5f, 0} * size);
+      set.add({.life = Life::deforming,
+               .visible = size == 1 || with_small_twin,
+               .transform = at_size(size == 1 ? 0 : 9, 0, 1)},
+              {{Primitive::curves}, packed_points(share(points))});
+    }
+    Options options = small_picture();
+    options.lod = true;
+    return Studio(set, options).frame().lines;
+  };
+  EXPECT_EQ(lines_drawn(false), 27U);
+  EXPECT_EQ(lines_drawn(true), 27U);
+}
+
+TEST(Picture, NormalsThatMoveAtCornersAreNotSimplifiedInEachFrame) {
+  for (const Life life : {Life::still, Life::deforming}) {
+    Geometry geometry = strip(1000);
+    geometry.normal = floats(Rate::uniform, std::vector(3000, 1.0f));
+    Set set;
+    set.add({.life = life}, geometry);
+    RenderIndex index(set, {});
+    index.sync(kFront);
+    EXPECT_EQ(index.items()[0].level_count > 1, life == Life::still);
+  }
+}
+
+TEST_P(EveryMode, TheFullPictureHasWhatSizeCullingDrops) {
+  Set set;
+  set.add({.transform = at_size(0.5f, 0.5f, 0.25f)}, strip(1));
+  set.add({.instances = share(std::vector{at_size(-0.5f, -0.5f, 0.03f)})}, strip(1));
+  Options options = small_picture(GetParam());
+  const Image whole = [&] {
+    Studio studio(set, options);
+    studio.frame();
+    return studio.picture;
+  }();
+  options.culling = Culling::size;
+  Studio studio(set, options);
+  EXPECT_EQ(studio.frame().instances, 1U);
+  EXPECT_NE(studio.picture.texels, whole.texels);
+  EXPECT_EQ(studio.renderer.full_picture(studio.index).texels, whole.texels);
+  EXPECT_EQ(studio.frame().instances, 1U);
 }
 
 TEST(Picture, EveryModeAndFrustumCullingAgreeEarlyAndLate) {

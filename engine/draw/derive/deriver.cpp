@@ -146,6 +146,7 @@ void Deriver::plan_levels(DeriveJob& job, const Key& key, TaskGraph::Task vertic
     shared = levels = std::make_shared<Levels>();
     tasks_.add({vertices}, [levels, surface, bends] {
       *levels = make_levels(*surface, bends);
+      levels->reach = length(surface->bounds.half());
       add_level_face_data(*surface);
     });
   }

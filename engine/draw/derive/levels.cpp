@@ -145,6 +145,8 @@ Levels make_levels(const Surface& surface, bool bends) {
       surface.bounds.empty()) {
     return levels;
   }
+  // Normals at corners move with the points, and all face data is then made again in each frame.
+  if (bends && has(surface.features, kCornerNormals)) return levels;
   Welded mesh = weld(surface);
   const float* positions = &mesh.positions.front().x;
   const std::size_t vertices = mesh.positions.size();

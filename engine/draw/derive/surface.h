@@ -19,7 +19,8 @@ inline constexpr std::uint32_t kLevels = 4;
 struct Levels {
   std::vector<std::uint32_t> indices;  // of them all
   std::vector<std::uint32_t> counts;
-  std::vector<float> errors;  // in the mesh's own space
+  std::vector<float> errors;  // in the own space of the mesh that they were made from
+  float reach = 0;            // from the centre of that mesh's bounds to a corner
   // Only for a mesh with face data: the corner of the full level that each index stands for.
   std::vector<std::uint32_t> corners;
 };

@@ -78,7 +78,8 @@ class IndirectSubmitter : public Submitter {
 
   void cull(std::span<const Item> /*items*/, const View& view) override {
     // Otherwise the commands do not depend on the camera.
-    if (!std::exchange(stale_, false) && !view.culls_or_simplifies()) return;
+    const bool judged = view.culls_or_simplifies();
+    if (!std::exchange(stale_, judged) && !judged) return;
     glBindTextureUnit(3, draws_.texture());
     glBindTextureUnit(4, jobs_.texture());
     glBindTextureUnit(5, marks_.texture());

@@ -113,6 +113,12 @@ struct Renderer::State {
     set_fixed_state(options);
   }
 
+  void set_view(const View& view, const Camera& camera) const {
+    const ViewBlock block = view_block(view, camera, options);
+    glNamedBufferSubData(view_buffer, 0, sizeof block, &block);
+    glClearColor(block.backdrop.vector.x, block.backdrop.vector.y, block.backdrop.vector.z, 1);
+  }
+
   Context context;
   Options options;
   Device device;
@@ -139,14 +145,12 @@ FrameFigures Renderer::draw(RenderIndex& index, bool count) {
   state.device.tally = {};
   commit(index);
   const View view(index.camera(), state.options);
-  const ViewBlock block = view_block(view, index.camera(), state.options);
-  glNamedBufferSubData(state.view_buffer, 0, sizeof block, &block);
+  state.set_view(view, index.camera());
   figures.upload_ms = laps.next_ms();
 
   state.submitter->cull(index.items(), view);
   figures.cull_ms = laps.next_ms();
 
-  glClearColor(block.backdrop.vector.x, block.backdrop.vector.y, block.backdrop.vector.z, 1);
   glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
   if (count) state.device.start_counting();
   state.submitter->draw(index.items());
@@ -177,6 +181,19 @@ Image Renderer::picture() const {
                image.texels.data());
   check_gl();
   return image;
+}
+
+Image Renderer::full_picture(const RenderIndex& index) {
+  State& state = *state_;
+  Options options = state.options;
+  if (options.culling == Culling::size) options.culling = Culling::frustum;
+  options.lod = false;
+  const View view(index.camera(), options);
+  state.set_view(view, index.camera());
+  state.submitter->cull(index.items(), view);
+  glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
+  state.submitter->draw(index.items());
+  return picture();
 }
 
 std::optional<Picked> Renderer::pick(const RenderIndex& index, int x, int y) {

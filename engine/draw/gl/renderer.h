@@ -38,6 +38,8 @@ class Renderer {
   // Of the last frame.
   Image picture() const;
   std::optional<Picked> pick(const RenderIndex& index, int x, int y);
+  // Draws it again over the picture, without size culling or levels of detail.
+  Image full_picture(const RenderIndex& index);
   // The first vertices of a mesh that is not baked, as they lie in the driver's buffer.
   std::vector<Vec3> positions(const RenderIndex& index, MeshId mesh, std::uint32_t count) const;
 

@@ -11,8 +11,11 @@ namespace rigscale::draw {
 
 // One appearance of a mesh, as shaders get it for an instanced attribute.
 struct Record {
+  // The transform turns the surface inside out, so its normals must be turned back.
+  static constexpr std::uint32_t kMirrored = 0xff000000;
+
   Affine transform;
-  std::uint32_t color;
+  std::uint32_t color;  // with kMirrored
   // The texel of the resident heap with its drawing coordinate, or 0 if it needs none. That is four
   // words: its FaceOffsets within its heap, and the texel of its texture's slot. Each level of
   // detail has the next texel.

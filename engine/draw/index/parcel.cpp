@@ -19,7 +19,9 @@ Outline outline_of(const Surface& surface) {
       .subdiv_level = shape.subdiv_level};
   for (std::size_t level = 0; surface.levels && level < surface.levels->counts.size(); ++level) {
     outline.index_counts[level + 1] = surface.levels->counts[level];
-    outline.errors[level + 1] = surface.levels->errors[level];
+    // Meshes of any size may share levels.
+    const float ratio = length(surface.bounds.half()) / std::max(surface.levels->reach, kTiny);
+    outline.errors[level + 1] = surface.levels->errors[level] * ratio;
     ++outline.level_count;
   }
   return outline;

@@ -22,6 +22,7 @@ std::vector<float> bake_vertices(const Surface& surface, const Bake& bake) {
           ? a
           : Affine::from_columns(cross(a.column(1), a.column(2)), cross(a.column(2), a.column(0)),
                                  cross(a.column(0), a.column(1)), {});
+  const float side = !has(from, kLines) && determinant(a) < 0 ? -1 : 1;
   std::vector<float> baked(std::size_t{surface.shape->vertices} * vertex_words(to));
   const float* in = surface.vertices.data();
   for (std::size_t at = 0; at < baked.size(); at += vertex_words(to), in += vertex_words(from)) {
@@ -29,7 +30,7 @@ std::vector<float> bake_vertices(const Surface& surface, const Bake& bake) {
     const Vec3 position = transform_point(a, Vec3{in[0], in[1], in[2]});
     std::memcpy(out, &position, sizeof position);
     if (has(from, kNormals)) {
-      const Vec3 normal = transform_vector(normals, Vec3{in[3], in[4], in[5]});
+      const Vec3 normal = transform_vector(normals, Vec3{in[3], in[4], in[5]} * side);
       std::memcpy(out + 3, &normal, sizeof normal);
     }
     const void* color = &bake.color;

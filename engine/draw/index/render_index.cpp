@@ -222,10 +222,13 @@ void RenderIndex::write_records(MeshId id) {
         mesh.instances ? mesh.transform * (*mesh.instances)[instance] : mesh.transform;
     if (!is_finite(transform)) continue;
     const Vec3& color = own_colors ? (*mesh.instance_colors)[instance] : mesh.color;
-    item.records.push_back({transform, tinted(color, entry.outline.tint), coordinate, instance});
+    const float volume = determinant(transform);
+    item.records.push_back(
+        {transform, tinted(color, entry.outline.tint) | (volume < 0 ? Record::kMirrored : 0),
+         coordinate, instance});
     entry.origins.add(transform.origin());
     entry.scale = std::max(entry.scale, extent_of(transform, Box{{}, {}}).scale);
-    entry.mirrored = entry.mirrored || determinant(transform) <= 0;
+    entry.mirrored = entry.mirrored || volume <= 0;
   }
   if (item.records.size() < count) {
     warn(id,

@@ -20,6 +20,7 @@ float segments_between(vec3 a, vec3 b) {
 void main() {
   controls[gl_InvocationID].world = points[gl_InvocationID].world;
   controls[gl_InvocationID].color = points[gl_InvocationID].color;
+  controls[gl_InvocationID].normal = points[gl_InvocationID].normal;
   controls[gl_InvocationID].record = points[gl_InvocationID].record;
 #if UVS
   controls[gl_InvocationID].uv = points[gl_InvocationID].uv;

@@ -39,7 +39,7 @@ void main() {
 #endif
   }
   gl_Position = project(origin + surface[0]);
-  result.normal = turn_to_camera(cross(surface[1], surface[2])) /
+  result.normal = turn_to_camera(cross(surface[1], surface[2])) * controls[0].normal.x /
                   max(length(surface[1]) * length(surface[2]), 1e-30);
   result.color = COLORS == 1 ? color : controls[0].color;
 

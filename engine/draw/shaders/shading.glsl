@@ -22,7 +22,8 @@
 
 // To the fragment shader.
 #define SHADED Shaded { vec3 color; NORMAL_MEMBER TEXTURE_MEMBERS PICK_MEMBER }
-// To a stage that sees whole primitives. A patch's last vertex has its number and bits in `plain`.
+// To a stage that sees whole primitives. A patch's last vertex has its number and bits in `plain`,
+// and the `normal` of its others is -1 if it is mirrored, or else 1.
 #define WHOLE { vec3 world; vec2 plain; vec3 color; vec3 normal; vec2 uv; flat uvec2 record; }
 
 // Depth is near / distance, which keeps its precision in a float. Rows run from the top.

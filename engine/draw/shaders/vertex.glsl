@@ -6,7 +6,7 @@ layout(location = 2) in vec3 color;
 layout(location = 3) in vec2 uv;
 // Of the record.
 layout(location = 4) in vec4 rows[3];
-layout(location = 7) in vec3 record_color;
+layout(location = 7) in vec4 record_color;  // and 1 if it is mirrored
 layout(location = 8) in uvec2 record;  // its coordinate, and its instance
 
 #if PER_FACE || PATCHES
@@ -33,7 +33,10 @@ vec3 exact_times(mat3 m, vec3 v) {
 void main() {
   mat3 axes = mat3(column(0), column(1), column(2));
   precise vec3 world = exact_times(axes, position) + column(3);
-#if !LINES
+#if LINES
+  const float side = 1;
+#else
+  float side = 1 - 2 * record_color.a;
   axes = mat3(exact_cross(axes[1], axes[2]), exact_cross(axes[2], axes[0]),
               exact_cross(axes[0], axes[1]));
 #endif
@@ -53,14 +56,16 @@ void main() {
 #endif
 
 #if COLORS
-  result.color = record_color * color;
+  result.color = record_color.rgb * color;
 #else
-  result.color = record_color;
+  result.color = record_color.rgb;
 #endif
 #if NORMALS
-  result.normal = turn_to_camera(exact_times(axes, normal));
+  result.normal = turn_to_camera(exact_times(axes, normal * side));
 #elif CORNER_NORMALS
-  normal_matrix = axes;
+  normal_matrix = axes * side;
+#elif PATCHES
+  result.normal = vec3(side);
 #endif
 #if UVS
   result.uv = uv;
