@@ -82,6 +82,11 @@ Json draw_json(const DrawnRun& run, const draw::FrameFigures& last, Json& findin
     findings["warnings"].push_back(
         run.request.content.rig +
         ": nothing is in view of the camera. Choose another with --camera.");
+  } else if (last.instances == 0 && index.options().culling == draw::Culling::size) {
+    findings["warnings"].push_back(
+        run.request.content.rig +
+        ": size culling leaves nothing to draw, so some times are those of a blank picture. Use "
+        "--cull frustum, or lower --cull-pixels.");
   }
   return {{"renderer", driver.renderer},
           {"gl_version", driver.version},
@@ -107,6 +112,45 @@ Json draw_json(const DrawnRun& run, const draw::FrameFigures& last, Json& findin
           {"snapshot", path("--snapshot")},
           {"frames_to", path("--frames-to")},
           {"pick", pick_json(run)}};
+}
+
+double share_visibly_changed(const draw::Image& a, const draw::Image& b) {
+  constexpr int kVisible = 8;  // of 255
+  std::size_t changed = 0;
+  for (std::size_t at = 0; at < a.texels.size(); ++at) {
+    const auto differs = [&](int shift) {
+      return std::abs(static_cast<int>(a.texels[at] >> shift & 255) -
+                      static_cast<int>(b.texels[at] >> shift & 255)) > kVisible;
+    };
+    changed += differs(0) || differs(8) || differs(16) ? 1 : 0;
+  }
+  return static_cast<double>(changed) / static_cast<double>(a.texels.size());
+}
+
+bool has_meshes_on_disk(const draw::Scene& scene) {
+  for (draw::MeshId id = 0; id < scene.size(); ++id) {
+    if (scene.mesh(id).on_disk) return true;
+  }
+  return false;
+}
+
+// What size culling and levels of detail cost the picture. A field of small things can vanish
+// whole, and its frames are then fast for the wrong reason.
+Json pixels_changed_json(const DrawnRun& run, const draw::Image& picture, Json& findings) {
+  constexpr double kTolerable = 0.02;
+  const draw::Options& options = run.viewport.index().options();
+  const bool by_size = options.culling == draw::Culling::size;
+  if (!by_size && !options.lod) return 0;
+  // Meshes that are too small to draw were never read.
+  if (run.request.repeat > 0 || (by_size && has_meshes_on_disk(run.show.scene()))) return nullptr;
+  const double share = share_visibly_changed(picture, run.viewport.full_picture());
+  if (share > kTolerable) {
+    findings["notes"].push_back(fmt::format(
+        "size culling and levels of detail change {:.0f}% of the picture, so this times less than "
+        "the scene: lower --cull-pixels and --lod-pixels, or use --cull frustum --lod off",
+        100 * share));
+  }
+  return share;
 }
 
 void add_renderer_remarks(const DrawnRun& run, Json& findings) {
@@ -152,6 +196,7 @@ std::string add_draw_findings(const DrawnRun& run, Json& findings) {
   hasher.add_list(picture.texels);
   findings["image_checksum"] = to_hex(hasher.digest());
   Json figures = draw_json(run, last, findings);
+  figures["pixels_changed"] = pixels_changed_json(run, picture, findings);
   findings["draw"] = std::move(figures);
   add_renderer_remarks(run, findings);
 

@@ -61,6 +61,12 @@ draw::Image Viewport::picture() {
   return image;
 }
 
+draw::Image Viewport::full_picture() {
+  draw::Image image;
+  on_its_thread([&] { image = renderer_->full_picture(*index_); });
+  return image;
+}
+
 std::optional<draw::Picked> Viewport::pick(int x, int y) {
   std::optional<draw::Picked> picked;
   on_its_thread([&] { picked = renderer_->pick(*index_, x, y); });

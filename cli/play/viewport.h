@@ -35,6 +35,7 @@ class Viewport {
   draw::FrameFigures finish_drawing();
 
   draw::Image picture();
+  draw::Image full_picture();
   std::optional<draw::Picked> pick(int x, int y);
 
  private:
