@@ -8,6 +8,8 @@
 #include "cli/study/child/serving.h"
 #include "cli/study/child/timing.h"
 #include "cli/study/child/traced_frames.h"
+#include "probes/affinity/pinning.h"
+#include "probes/counters/os_counters.h"
 #include "reports/stats/stats.h"
 
 namespace rigscale::cli {
@@ -24,6 +26,12 @@ void add_idle_axis_notes(const Shot& shot, Json& findings) {
     findings["notes"].push_back(std::string(axis) +
                                 " changes nothing: it applies to rigs, and this scene has none");
   }
+}
+
+// Mesa gives its shader compilers and its disk cache every CPU of the machine.
+void keep_threads_on(const std::vector<int>& cpus) {
+  if (cpus.empty()) return;
+  for (const pid_t thread : probes::threads_of_this_process()) probes::confine_thread(thread, cpus);
 }
 
 // The losses of a sweep are those of evaluation, so they hold only where that is the whole frame.
@@ -103,6 +111,7 @@ RunReport measure_play(const RunRequest& request, const RunSetup& setup) {
                  std::ref(heartbeat));
   DrawReading before, after;
   const auto held = time_frames(request, loop, probes, run, [&](bool starting) {
+    if (starting) keep_threads_on(request.cpus);
     if (poser && !starting) poser->stop_timing();
     if (viewport) (starting ? before : after) = read_draw_stage(*viewport);
     show.log_frames(starting);

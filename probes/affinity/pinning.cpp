@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -45,6 +46,14 @@ Outcome pin_this_thread(const std::vector<CpuId>& cpus) {
         granted, asked)};
   }
   return Done{};
+}
+
+void confine_thread(pid_t thread, const std::vector<CpuId>& cpus) {
+  const auto inside = [&](CpuId cpu) { return contains(cpus, cpu); };
+  if (std::ranges::all_of(allowed_cpus(thread), inside)) return;
+  CpuMask mask;
+  for (const CpuId cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.sets);
+  ::sched_setaffinity(thread, sizeof mask, mask.sets);
 }
 
 }  // namespace rigscale::probes

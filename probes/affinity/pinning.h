@@ -17,4 +17,7 @@ std::vector<CpuId> allowed_cpus(pid_t thread = 0);
 // CPUs that are offline or outside the cpuset, so the mask is read back and must match.
 Outcome pin_this_thread(const std::vector<CpuId>& cpus);
 
+// Brings a thread back to `cpus` if it may run on any other, as a library's own thread may.
+void confine_thread(pid_t thread, const std::vector<CpuId>& cpus);
+
 }  // namespace rigscale::probes

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <set>
 
+#include "probes/affinity/pinning.h"
 #include "probes/system/text.h"
 
 namespace rigscale::probes {
@@ -76,6 +77,10 @@ OsCounters::Totals OsCounters::read_totals() const {
     };
     ThreadState& state = totals.threads[thread];
     state.cpu = last_cpu(text("stat"));
+    // A thread that has slept since it was moved still names the CPU that it had before.
+    if (state.cpu && !contains(allowed_cpus(thread), static_cast<CpuId>(*state.cpu))) {
+      state.cpu.reset();
+    }
     state.migrations = number_field(text("sched"), "se.nr_migrations");
     // A kernel that keeps no scheduler statistics prints "0 0 0".
     if (const auto times = words(text("schedstat")); times.size() >= 3 && times[2] != "0") {

@@ -79,6 +79,15 @@ class Play(CommandTest):
         [idle] = self.points(SMALL_RIG, "--refine", "gpu")
         self.assertIn("refine=gpu changes nothing", " ".join(idle["notes"]))
 
+    def test_a_picture_that_culling_spoils_is_never_silent(self):
+        result = self.json("play", SMALL_RIG, *QUICK, "--frames", 1, "--threads", 1, "--lod", "off",
+                           "--cull", "size,frustum", "--cull-pixels", 1000)
+        blank, whole = result["points"]
+        self.assertGreater(blank["draw"]["pixels_changed"], 0.02)
+        self.assertIn("% of the picture", " ".join(blank["notes"]))
+        self.assertIn("blank picture", " ".join(result["warnings"]))
+        self.assertEqual((whole["draw"]["pixels_changed"], whole["notes"]), (0, []))
+
     def test_memory_stays_flat_over_a_thousand_river_frames(self):
         [point] = self.points("river:triangles=10000", frames=1000)
         uploaded_mb = 1000 * point["draw"]["geometry_bytes_uploaded"] / 2**20
@@ -96,6 +105,13 @@ class Play(CommandTest):
         plain, bound = (self.json("sweep", SMALL_RIG, "--dry-run", "--threads", "max", env=env)
                         for env in ({}, {"OMP_PROC_BIND": "true"}))
         self.assertEqual(bound["points"][0]["cpus"], plain["points"][0]["cpus"])
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
+    def test_the_drivers_own_threads_stay_on_the_points_cpus(self):
+        cold = {"MESA_SHADER_CACHE_DIR": str(self.folder / "shaders")}
+        for point in self.points(SMALL_RIG, "--affinity", "compact", "--style", "shaded,wire",
+                                 env=cold):
+            self.assertEqual(len(point["cpus"]), 1)
 
     def test_a_plan_may_hold_the_axes_of_play(self):
         (self.folder / "plan.json").write_text(json.dumps(
