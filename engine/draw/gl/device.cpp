@@ -149,8 +149,6 @@ GLuint Device::shared_vertex_array(Features features, BufferId id) {
 }
 
 GLenum Device::begin_batch(Features features, bool pick) {
-  // The software driver then fills in the batch before while it transforms this one.
-  glFlush();
   glUseProgram(programs.drawing(features, pick));
   glBindTextureUnit(2, (has(features, kStreamed) ? streamed_ : resident_).texture());
   has(features, kClosed) && style_ == Style::shaded ? glEnable(GL_CULL_FACE)
@@ -168,6 +166,13 @@ GLenum Device::begin_batch(Features features, bool pick) {
   if (has(features, kPatches)) return GL_PATCHES;
   if (as_points) return GL_POINTS;
   return has(features, kLines) ? GL_LINES : GL_TRIANGLES;
+}
+
+// After a flush the software driver fills in this batch while it transforms the next. It takes a
+// second store for that, which only a long batch is worth.
+void Device::end_batch(std::size_t draws) {
+  constexpr std::size_t kWorthFlushing = 500;
+  if (draws >= kWorthFlushing) glFlush();
 }
 
 Device::Primitives Device::stop_counting() {

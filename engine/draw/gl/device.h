@@ -54,6 +54,7 @@ class Device {
 
   // Sets the program and the state for a batch, and returns the primitive to draw it with.
   GLenum begin_batch(Features features, bool pick = false);
+  static void end_batch(std::size_t draws);
 
   // Between these, the primitives that each batch makes are counted by the driver.
   struct Primitives {

@@ -56,6 +56,7 @@ class DirectSubmitter : public Submitter {
       const Features features = call->features;
       const auto end = std::find_if(call, calls_.end(),
                                     [&](const Call& each) { return each.features != features; });
+      const std::size_t draws = end - call;
       const GLenum primitive = device_.begin_batch(features, pick_);
       if (has(features, kBaked) && !pick_) {
         glBindVertexArray(bound = call->array);
@@ -70,6 +71,7 @@ class DirectSubmitter : public Submitter {
             call->instances, call->base_vertex, call->first_record);
         ++device_.tally.calls;
       }
+      Device::end_batch(draws);
     }
   }
 

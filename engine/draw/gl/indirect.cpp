@@ -110,6 +110,7 @@ class IndirectSubmitter : public Submitter {
           reinterpret_cast<const void*>(batch.first_command * sizeof(IndirectCommand)),
           static_cast<GLsizei>(batch.commands), 0);
       ++device_.tally.calls;
+      Device::end_batch(batch.commands);
     }
   }
 
