@@ -16,7 +16,8 @@ class Particles : public Set {
   Particles(std::uint32_t instances, std::uint64_t seed) {
     facts = {.source = "preset", .frames = kOrbitFrames, .spot = {{0, -0.9f, 0}}};
     Random random(seed);
-    const float finest = 2.2f / std::sqrt(static_cast<float>(instances));
+    const float finest =
+        static_cast<float>(15 / std::cbrt(static_cast<double>(instances) * instances));
     for (std::uint32_t model = 0; model < std::min(kGrainModels, instances); ++model) {
       Solid grain = make_ball({1, 0.85f, 0.9f}, 7, 7);
       roughen(grain, 0.05f, random);
