@@ -129,7 +129,7 @@ PropModel make_turned_prop(const char* name, float height, float radius, std::ve
         {radius * random.uniform(0.7f, 1), height * static_cast<float>(ring) / (kRings - 1)});
   }
   profile.push_back({0, height * 1.1f});
-  return {{name, turned(profile, 9 + random.below(3) / 2), std::move(colors)}};
+  return {{name, turned(profile, 9 + random.below(2)), std::move(colors)}};
 }
 
 }  // namespace
