@@ -8,7 +8,7 @@
 
 namespace rigscale::scenes {
 
-inline constexpr std::uint32_t kDefaultCityMeshes = 80'000;
+inline constexpr std::uint32_t kDefaultCityMeshes = 100'000;
 
 std::unique_ptr<Set> make_city(std::uint32_t meshes, std::uint64_t seed);
 

@@ -17,29 +17,27 @@ struct ViewBlock {
   };
   Row eye, right, up, forward;
   std::array<Row, 4> sides;
-  Row sun, backdrop;
+  Row backdrop;
   float middle_x, middle_y, least_pixels, lod_pixels;
-  std::array<float, 4> more;
+  float haze, corner_cosine;
+  std::array<float, 2> padding{};
 };
 
 ViewBlock view_block(const View& view, const Camera& camera, const Options& options) {
-  const Vec3 sun =
-      normalize(Vec3{0, 0.75f, 0} - view.right * 0.6f + cross(view.right, Vec3{0, 0.55f, 0}));
   const auto root = [](float linear) { return std::sqrt(std::max(linear, 0.0f)); };
   return {{view.eye, view.near},
           {view.right, 1 / view.slope_x},
           {view.up, 1 / view.slope_y},
           {view.forward, view.focal_pixels},
           {{{view.sides[0]}, {view.sides[1]}, {view.sides[2]}, {view.sides[3]}}},
-          {{dot(view.right, sun), -dot(view.up, sun), dot(view.forward, sun)},
-           camera.haze_distance > 0 ? 1 / (camera.haze_distance * camera.haze_distance) : 0},
           {{root(camera.backdrop.x), root(camera.backdrop.y), root(camera.backdrop.z)},
            view.frustum ? 1.0f : 0.0f},
           static_cast<float>(options.width) / 2,
           static_cast<float>(options.height) / 2,
           view.least_pixels,
           view.lod_pixels,
-          {1 / view.focal_pixels, view.corner_cosine}};
+          camera.haze_distance > 0 ? 1 / (camera.haze_distance * camera.haze_distance) : 0,
+          view.corner_cosine};
 }
 
 GLuint make_framebuffer(const Options& options, GLenum color_format) {

@@ -10,14 +10,12 @@ layout(std140, binding = 0) uniform View {
   vec3 forward;
   float focal_pixels;
   vec4 sides[4];
-  vec3 sun;    // in the camera's space
-  float haze;  // one over the square of its distance
   vec3 backdrop;
   float frustum;
   vec2 middle;  // of the picture, in pixels
   float least_pixels;
   float lod_pixels;
-  float per_pixel;  // one over focal_pixels
+  float haze;  // one over the square of its distance
   float corner_cosine;
 } view;
 

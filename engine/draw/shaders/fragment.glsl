@@ -45,23 +45,25 @@ vec3 unit(vec3 v) { return v * inversesqrt(max(dot(v, v), 1e-36)); }
 
 // In the camera's space, where z is ahead. The software driver pays for every uniform and division.
 float light() {
-  vec3 ray = vec3((gl_FragCoord.xy - view.middle) * view.per_pixel, 1);
+  const vec3 kSun = normalize(vec3(-0.6, -0.64, -0.67));
+  vec2 offset = gl_FragCoord.xy - view.middle;
 #if POINTS || (!SMOOTH && !FILLED)
   return 0.9;
 #elif LINES
   // A hair is lit by how squarely the light crosses it.
-  float along = dot(unit(shaded.normal), view.sun);
+  float along = dot(unit(shaded.normal), kSun);
   return 0.9 - 0.7 * along * along;
 #else
 #if SMOOTH
   // A normal that faces away is mirrored, which lights both sides with no edge at the silhouette.
+  vec3 ray = vec3(offset, view.focal_pixels);
   vec3 normal = unit(shaded.normal - 2 * max(dot(shaded.normal, ray), 0) / dot(ray, ray) * ray);
 #else
   // One over the depth is linear across a facet, and its coefficients are the facet's normal.
-  vec2 tilt = vec2(dFdx(gl_FragCoord.w), dFdy(gl_FragCoord.w)) * view.focal_pixels;
-  vec3 normal = -unit(vec3(tilt, gl_FragCoord.w - dot(tilt, ray.xy)));
+  vec2 tilt = vec2(dFdx(gl_FragCoord.w), dFdy(gl_FragCoord.w));
+  vec3 normal = -unit(vec3(tilt * view.focal_pixels, gl_FragCoord.w - dot(tilt, offset)));
 #endif
-  return 0.75 * max(dot(normal, view.sun), 0) + 0.17 - 0.1 * normal.y + 0.12 * abs(normal.z);
+  return 0.75 * max(dot(normal, kSun), 0) + 0.17 - 0.1 * normal.y + 0.12 * abs(normal.z);
 #endif
 }
 
