@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "cli/io/numbers.h"
+#include "engine/fill/address.h"
 #include "probes/system/text.h"
 #include "rigs/suggest.h"
 
@@ -52,6 +53,14 @@ Command farmed_command(const std::string& name) {
       name));
 }
 
+// The command is printed, saved and given to srun, so a password in it must be refused here.
+void check_queue(const std::string& url, const std::vector<std::string>& words) {
+  const bool on_nodes = std::ranges::any_of(
+      words, [](const std::string& word) { return word.starts_with("--password-file"); });
+  const fill::Address address = fill::parse_address("--queue", url);
+  if (!on_nodes) fill::check_user("--queue", address, environment_text(fill::kPasswordVariable));
+}
+
 // A mistyped flag must not cost a wait in the queue. Gives the command's --budget in seconds, or 0.
 double check_flags(const std::vector<std::string>& words) {
   const Command command = farmed_command(words[0]);
@@ -85,9 +94,9 @@ double check_flags(const std::vector<std::string>& words) {
       throw std::invalid_argument(
           fmt::format("{} needs a value.\nSee `rigscale {} --help`.", flag, command.name));
     }
-    if (flag != "--budget") continue;
-    budget_s =
-        parse_duration(flag, equals == std::string::npos ? words[i] : word.substr(equals + 1));
+    const std::string value = equals == std::string::npos ? words[i] : word.substr(equals + 1);
+    if (flag == "--budget") budget_s = parse_duration(flag, value);
+    if (flag == "--queue") check_queue(value, words);
   }
   return budget_s;
 }

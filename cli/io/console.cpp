@@ -83,6 +83,16 @@ void print_status(std::string_view message) {
 
 void print_warning(std::string_view message) { print_error("warning: " + std::string(message)); }
 
-void print_error(std::string_view message) { print_status("rigscale: " + std::string(message)); }
+void print_error(std::string_view message) {
+  // An error may quote a URL that was typed in the wrong place, with its password.
+  std::string text(message);
+  for (std::size_t start = 0; (start = text.find("://", start)) != text.npos;) {
+    start += 3;
+    const std::string word = text.substr(start, text.find_first_of(" \n", start) - start);
+    const std::size_t at = word.rfind('@');
+    if (at != word.npos && word.find(':') < at) text.replace(start, at, "***");
+  }
+  print_status("rigscale: " + text);
+}
 
 }  // namespace rigscale::cli

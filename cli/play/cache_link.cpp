@@ -51,7 +51,9 @@ void take_password(const Arguments& arguments) {
 
 fill::Server server_at(const std::string& url) {
   const char* password = std::getenv(fill::kPasswordVariable);
-  return {fill::parse_address("--queue", url), password == nullptr ? "" : password};
+  fill::Server server{fill::parse_address("--queue", url), password == nullptr ? "" : password};
+  fill::check_user("--queue", server.address, server.password);
+  return server;
 }
 
 cache::PluginHashes hash_plugins(const std::vector<std::string>& libraries) {

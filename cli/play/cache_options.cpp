@@ -134,6 +134,7 @@ void read_cache_options(const Arguments& arguments, SweepSpec& spec, PlayOptions
     check_outputs(outputs, {password_file.mapped()});
     take_password(arguments);
   }
+  if (settings.queue) server_at(*settings.queue);
 }
 
 double cache_seconds(const Study& study, const Point& point) {

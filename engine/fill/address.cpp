@@ -58,6 +58,15 @@ bool read_host(std::string_view text, Address& address) {
   return is_plain_name(text, "-_.:%") && address.port > 0 && address.database >= 0;
 }
 
+// Whether nothing follows the host but a port and a database. Anything else may be a password.
+bool is_safe_to_quote(std::string_view text) {
+  constexpr std::size_t kLongestNumbers = 10;
+  const std::size_t end = std::min(text.find_first_of(":/"), text.size());
+  return (end == 0 || is_plain_name(text.substr(0, end), "-_.")) &&
+         text.size() - end <= kLongestNumbers &&
+         text.find_first_not_of(":/0123456789", end) == text.npos;
+}
+
 }  // namespace
 
 std::string Address::url() const {
@@ -91,19 +100,28 @@ Address parse_address(std::string_view place, std::string_view text) {
                   "Reach the server through a tunnel, such as stunnel or ssh -L");
   }
   Address address;
-  if ((scheme == "unix" || scheme == "redis+unix") && text.starts_with('/')) {
+  if ((scheme == "unix" || scheme == "redis+unix") && text.starts_with('/') &&
+      text.find('?') == text.npos) {
     if (text.size() >= sizeof(sockaddr_un::sun_path)) {
       throw refusal("names a socket whose path is too long", "Use one of under 108 bytes");
     }
     address.socket = text;
   } else if (scheme != "redis" || !read_host(text, address)) {
     throw refusal(
-        at != text.npos || text.find('?') != text.npos
+        !is_safe_to_quote(text)
             ? "is not the address of a Redis server"
             : fmt::format("is '{}://{}', which is not the address of a Redis server", scheme, text),
         "Write redis://HOST:PORT, redis://USER@HOST:PORT/DATABASE or unix:///PATH");
   }
   return address;
+}
+
+void check_user(std::string_view place, const Address& address, std::string_view password) {
+  if (address.user.empty() || (!password.empty() && password != address.user)) return;
+  throw std::invalid_argument(fmt::format(
+      "{} has a word before its @, which names a user, but there is no password for that user.\n"
+      "Set {} or use --password-file, and keep the password out of the address.",
+      place, kPasswordVariable));
 }
 
 }  // namespace rigscale::fill

@@ -23,4 +23,8 @@ struct Address {
 // Throws std::invalid_argument, whose message starts with `place` and quotes no password.
 Address parse_address(std::string_view place, std::string_view text);
 
+// Some clients take redis://PASSWORD@HOST, which would be shown and saved here as a user's name.
+// Throws likewise if the address has a user, and `password` is empty or that same word.
+void check_user(std::string_view place, const Address& address, std::string_view password);
+
 }  // namespace rigscale::fill

@@ -22,16 +22,45 @@ TEST(Address, ReadsTheUsualSpellings) {
 }
 
 TEST(Address, RefusesTheRestWithoutRepeatingAPassword) {
-  for (const char* typed :
-       {"", "redis://", "http://host", "host:0", "host:70000", "host:1x", "host/x", "[::1", "a b",
-        "unix://relative", "rediss://host", "redis://:hunter2@host", "me:hunter2@host:1",
-        "redis://me:hun/ter2@hunter2@host", "redis://host?password=hunter2", "redis://hunter2!@h",
-        "redis://host?pw=hunter2"}) {
+  for (const char* typed : {"",
+                            "redis://",
+                            "http://host",
+                            "host:0",
+                            "host:70000",
+                            "host:1x",
+                            "host/x",
+                            "[::1",
+                            "a b",
+                            "unix://relative",
+                            "rediss://host",
+                            "redis://:hunter2@host",
+                            "me:hunter2@host:1",
+                            "redis://me:hun/ter2@hunter2@host",
+                            "redis://host?password=hunter2",
+                            "redis://hunter2!@h",
+                            "redis://host?pw=hunter2",
+                            "redis://host:1/hunter2",
+                            "redis://host:1:hunter2",
+                            "redis://:hunter2host:1",
+                            "host:1,Password=hunter2",
+                            "host -a hunter2",
+                            "host#hunter2",
+                            "unix:///run/r.sock?pass=hunter2"}) {
     EXPECT_THAT([&] { parse_address("--queue", typed); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::AllOf(
                     testing::StartsWith("--queue"), testing::Not(testing::HasSubstr("hunter2")))))
         << typed;
   }
+}
+
+TEST(Address, AUserWithoutAPasswordMayBeOne) {
+  const Address address = parse_address("--queue", "redis://hunter2@host");
+  for (const char* password : {"", "hunter2"}) {
+    EXPECT_THAT(
+        [&] { check_user("--queue", address, password); },
+        testing::ThrowsMessage<std::invalid_argument>(testing::Not(testing::HasSubstr("hunter2"))));
+  }
+  EXPECT_NO_THROW(check_user("--queue", address, "other"));
 }
 
 }  // namespace
