@@ -1,5 +1,6 @@
 // `rigscale play`: times whole frames, from evaluation through the pose cache to the picture.
 #include "cli/commands/command.h"
+#include "cli/io/janitor.h"
 #include "cli/play/cache_options.h"
 #include "cli/play/draw_options.h"
 #include "cli/play/pictures.h"
@@ -11,6 +12,7 @@ namespace {
 
 ExitStatus run(const Arguments& arguments) {
   const ScratchFolder scratch;
+  const Janitor janitor(scratch.path());
   const auto amend = [&](SweepSpec& spec) {
     PlayOptions options{{kScratchOption, scratch.path()}};
     read_draw_options(arguments, spec, options);

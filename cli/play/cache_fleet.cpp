@@ -9,6 +9,7 @@
 #include <list>
 #include <thread>
 
+#include "cli/io/janitor.h"
 #include "cli/io/stopwatch.h"
 #include "cli/play/cache_link.h"
 #include "cli/play/cache_settings.h"
@@ -42,6 +43,7 @@ class LocalFleet {
       return Unavailable{fmt::format("cannot make {}: {}.", folder, std::strerror(errno))};
     }
     folder_ = std::filesystem::absolute(folder);
+    if (!fits) janitor_.emplace(folder_);
     const std::string socket = folder_ / "redis.sock", log = folder_ / "redis.log";
     const double most_bytes = limit_bytes > 0
                                   ? static_cast<double>(limit_bytes) * 4 / 3
@@ -124,6 +126,7 @@ class LocalFleet {
   }
 
   std::filesystem::path folder_;
+  std::optional<Janitor> janitor_;  // for a folder outside the scratch folder
   Processes redis_, workers_;
 };
 
