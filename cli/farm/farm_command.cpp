@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/farm/jobs.h"
 #include "cli/farm/saved_farm.h"
@@ -53,6 +54,7 @@ class FarmStore {
     if (nodes_.empty()) return;
     for (const farm::Target& target : targets)
       check_outputs({{"-o", node_file(target.name)}}, inputs_);
+    warn_of_other_nodes(targets);
   }
 
   // A file from an earlier run must not pass for this one's. A full disk costs no other output.
@@ -77,6 +79,20 @@ class FarmStore {
   bool takes_standard_output() const { return !file_.empty() && is_standard_output(file_); }
 
  private:
+  // They are kept, since a run of only the nodes that failed must not cost the others' results.
+  void warn_of_other_nodes(const std::vector<farm::Target>& targets) const {
+    std::set<std::string> others;
+    std::error_code unused;
+    for (const fs::path& file : fs::directory_iterator(nodes_, unused)) {
+      if (file.extension() == ".json") others.insert(file.stem());
+    }
+    for (const farm::Target& target : targets) others.erase(target.name);
+    if (others.empty()) return;
+    print_warning(fmt::format(
+        "{} has results of an earlier run, which are left out of this one: {}.", nodes_.string(),
+        reports::listed(std::vector(others.begin(), others.end()), 8)));
+  }
+
   fs::path node_file(const std::string& name) const { return nodes_ / (name + ".json"); }
 
   std::vector<fs::path> inputs_;

@@ -60,6 +60,8 @@ class OnSlurm(SlurmTest):
         self.assertNotIn("<b>", page)
         self.assertEqual(self.rigscale("report", "out", "--html", "-").stdout, page)
         self.assertEqual(self.json("report", "out/farm.json"), farm)
+        again = self.rigscale("farm", "--nodes", "n2", "-o", "out", "--", "machine")
+        self.assertIn("left out of this one: n1 and n4.", again.stderr)
 
     def test_a_failing_node_costs_only_its_own_result(self):
         (self.folder / "out/nodes").mkdir(parents=True)
