@@ -38,8 +38,11 @@ Json host_limit(const Json& fleet, double link_gbit_s) {
   const double cycle_ms =
       fleet["evaluate_ms"].get<double>() + std::max(fleet["quick_store_ms"].get<double>(), wire_ms);
   const double network = cycle_ms / wire_ms;
-  const Json redis =
-      fleet["redis_ms"].is_number() ? Json(cycle_ms / fleet["redis_ms"].get<double>()) : Json();
+  // The server's idle work counts in `redis_ms`, which for small poses could put the limit below
+  // the one worker that it did serve.
+  const Json redis = fleet["redis_ms"].is_number()
+                         ? Json(std::max(1.0, cycle_ms / fleet["redis_ms"].get<double>()))
+                         : Json();
   const bool redis_first = redis.is_number() && redis.get<double>() < network;
   return {{"source", "model"},
           {"link_gbit_s", link_gbit_s},

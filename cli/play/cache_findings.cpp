@@ -40,7 +40,7 @@ void add_timeline(const cache::Shot& shot, const cache::Arrivals& arrivals,
                   const std::function<bool(cache::Key)>& is_kept, Json& cache) {
   using Arrival = cache::Arrivals::Arrival;
   using Source = cache::Arrivals::Source;
-  constexpr std::array kSourceNames{"player", "worker", "earlier"};
+  constexpr std::array kSourceNames{"player", "worker", "earlier", "earlier"};
   constexpr std::size_t kMostEntries = 240;
   const auto keep_later = [](std::optional<Arrival>& latest, const std::optional<Arrival>& next) {
     if (latest && (!next || next->time > latest->time)) latest = next;
@@ -76,7 +76,8 @@ void add_timeline(const cache::Shot& shot, const cache::Arrivals& arrivals,
   cache["cached_ms"] = ms_of(whole);
   cache["filled_by_workers"] = std::ranges::count_if(shot.sizes(), [&](const auto& entry) {
     const std::optional<Arrival> arrival = arrivals.find(entry.first);
-    return arrival && arrival->source == Source::worker && arrival->time >= start;
+    return arrival && arrival->time >= start &&
+           (arrival->source == Source::worker || arrival->source == Source::earlier_worker);
   });
 }
 

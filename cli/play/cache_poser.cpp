@@ -109,6 +109,7 @@ class CachedPoser : public Poser {
     add_timeline(*shot_, arrivals_, start, is_kept, figures_);
     // What is left to do in the background would be charged to the warm frames.
     wait_until([&] { return !feeder_ || feeder_->has_shared(); }, kLongestSharingSeconds);
+    note_warm_tier();
     if (disk_) read_back();
     add_traffic();
     rehearsed_ = true;
@@ -345,10 +346,34 @@ class CachedPoser : public Poser {
     return frames_ms;
   }
 
+  // A warm frame's time must not pass for that of the disk or of Redis.
+  void note_warm_tier() {
+    if (tier_ == "memory") return;
+    if (shot_->memory_bytes() <= memory_->budget_bytes()) {
+      notes_.push_back(fmt::format("Warm frames come from the memory in front of {}.",
+                                   disk_ ? "the disk" : "Redis"));
+    } else if (disk_) {
+      notes_.emplace_back("Warm frames may read the disk tier from the system's page cache.");
+    }
+    if (!disk_) return;
+    const auto kept = std::ranges::count_if(
+        shot_->sizes(), [&](const auto& entry) { return disk_->contains(entry.first); });
+    if (kept == std::ssize(shot_->sizes())) return;
+    notes_.push_back(
+        fmt::format("The disk tier kept only part of the shot{}.",
+                    disk_->warnings().empty() ? ": raise --cache-disk to keep it all" : ""));
+  }
+
   // As in a later session: memory starts empty, and the geometry served from here on is the disk's.
   void read_back() {
     cache_->reset();
     memory_->clear();
+    for (const bool wait : {false, true}) {
+      for (const auto& [key, floats] : shot_->sizes()) {
+        disk_->flush(key, wait);
+        job_.heartbeat();
+      }
+    }
     const cache::Tally before = cache_->tally();
     const std::vector<double> frames_ms = play_unseen(*shot_);
     if (tally_since(before).misses > 0) return;

@@ -147,6 +147,13 @@ void DiskTier::remove(Key key) {
   }
 }
 
+void DiskTier::flush(Key key, bool wait) const {
+  const OpenFile file(path_of(key), O_RDONLY);
+  if (!file) return;
+  if (wait) fdatasync(file.get());
+  posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
 bool DiskTier::account(std::int64_t bytes, bool recount) {
   if (std::cmp_greater(bytes, budget_bytes_)) return false;
   const OpenFile file(folder_ / kCountFile, O_RDWR | O_CREAT);

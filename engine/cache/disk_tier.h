@@ -35,6 +35,9 @@ class DiskTier {
   // False if it is not kept.
   bool write(Key key, std::span<const float> floats);
   void remove(Key key);
+  // Writes the entry out and takes it from the system's page cache, so that the next read is the
+  // device's. `wait` false only starts the writing, which lets many entries go out together.
+  void flush(Key key, bool wait) const;
 
   const Figures& figures() const { return figures_; }
   // Each kind of trouble, once.

@@ -42,7 +42,8 @@ class Shot {
 // When each key first reached the player, and from where. Any thread may use it.
 class Arrivals {
  public:
-  enum class Source : std::uint8_t { player, worker, earlier };  // `earlier` includes other players
+  // `earlier` includes other players. `earlier_worker` was in the store before it was asked for.
+  enum class Source : std::uint8_t { player, worker, earlier, earlier_worker };
   struct Arrival {
     std::chrono::steady_clock::time_point time;
     Source source;

@@ -198,7 +198,7 @@ class Feeder::Errands {
     const std::vector<bool> stored = are_stored(*redis_, blobs);
     std::uint64_t found = 0;
     for (std::size_t i = 0; i < blobs.size(); ++i) {
-      if (looked_for_.insert(blobs[i].key).second && stored[i]) ++found;
+      if (was_there_.emplace(blobs[i].key, stored[i]).second && stored[i]) ++found;
       if (stored[i] && owners[i]->state == State::missing) owners[i]->state = State::stored;
     }
     surveyed_ = Clock::now();
@@ -330,8 +330,11 @@ class Feeder::Errands {
       bytes += blobs[i].size;
       if (!memory_.insert(blobs[i].key, blocks[i], Use::prefetch)) continue;
       using Source = cache::Arrivals::Source;
-      arrivals_.note(blobs[i].key,
-                     fetched[i] == Fetched::from_worker ? Source::worker : Source::earlier);
+      const auto first_look = was_there_.find(blobs[i].key);
+      const bool was_there = first_look != was_there_.end() && first_look->second;
+      arrivals_.note(blobs[i].key, fetched[i] != Fetched::from_worker ? Source::earlier
+                                   : was_there                        ? Source::earlier_worker
+                                                                      : Source::worker);
     }
     if (std::exchange(job.answered, false) && job.state == State::missing) fail(job);
     log.write([&](FeederFigures& figures) { figures.shot.fetched_bytes += bytes; });
@@ -396,7 +399,8 @@ class Feeder::Errands {
   std::map<Key, Job*> job_of_id_;
   std::vector<std::shared_ptr<const cache::Shot>> shots_;  // to remove at the end
   std::set<const cache::CachedRig*> published_;
-  std::set<Key> looked_for_, refusers_;
+  std::map<Key, bool> was_there_;  // in the store, when first looked for
+  std::set<Key> refusers_;
   std::size_t able_workers_ = 0;
   double answer_s_ = 0;
   Clock::time_point greeted_, surveyed_, full_until_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/analysis/cache.h"
 #include "reports/analysis/comparison.h"
 #include "reports/analysis/rules.h"
 
@@ -91,8 +92,10 @@ Finding axis_effect(const Study& study, const std::vector<Series>& all, const st
     return finding;
   }
   const Estimate speed = relative_speed(*notable, reference);
-  finding.headline = fmt::format("{} {} with {} as with {}.", who, difference_clause(speed),
-                                 setting_text(*notable, axis), setting_text(reference, axis));
+  finding.headline =
+      fmt::format("{} {} with {} as with {}.", who, difference_clause(speed),
+                  setting_text(*notable, axis) + (axis == "cache" ? cache_clause(*notable) : ""),
+                  setting_text(reference, axis));
   finding.evidence += consistency(all, axis, *notable);
   return finding;
 }
@@ -102,7 +105,15 @@ Finding axis_effect(const Study& study, const std::vector<Series>& all, const st
 void add_axis_effect(const Study& study, std::size_t rig, const std::string& axis,
                      const std::string& title, std::vector<Finding>& findings) {
   const std::vector<Series> all = comparable_series(study, rig, axis, 2);
-  if (!all.empty()) findings.push_back(axis_effect(study, all, axis, title));
+  if (all.empty()) return;
+  findings.push_back(axis_effect(study, all, axis, title));
+  if (axis == "cache" && std::ranges::any_of(all.front().points, [](const Point* point) {
+        return is_cached(*point) && setting(*point, "cache") != "memory";
+      })) {
+    findings.back().evidence +=
+        " These are warm frames, and every tier has memory in front: tell the tiers apart by their "
+        "cold frames.";
+  }
 }
 
 void add_axis_effects(const Study& study, std::size_t rig, std::vector<Finding>& findings) {

@@ -11,12 +11,16 @@
 namespace rigscale::reports {
 namespace {
 
-// Each rule speaks of one point: that with the most threads, and the first of those.
+bool began_cold(const Point& point) { return (*point.cache)["found"].value_or(0) == 0; }
+
+// Each rule speaks of one point: of those that began cold, if any did, the first with the most
+// threads.
 const Point* point_to_quote(const Study& study, std::size_t rig, const char* needed) {
   const Point* chosen = nullptr;
   for (const Point* point : cached_points(study)) {
     if (point->rig != rig || (*point->cache)[needed].value_or(0) <= 0) continue;
-    if (chosen == nullptr || point->threads > chosen->threads) chosen = point;
+    const auto rank = [](const Point* each) { return std::pair(began_cold(*each), each->threads); };
+    if (chosen == nullptr || rank(point) > rank(chosen)) chosen = point;
   }
   return chosen;
 }
@@ -25,10 +29,15 @@ void add_cache_cost(const Study& study, const Point& point, std::vector<Finding>
   const CacheFigures& cache = *point.cache;
   const std::optional<double> cached_ms = cache["cached_ms"];
   std::string evidence = fmt::format(
-      "Evaluating a frame in full takes {}, and finding its pose {}. A cold frame takes {} and a "
-      "warm one {}; that has its keys remembered, and reads no geometry unless it is drawn.",
+      "Evaluating a frame in full takes {}, and finding its pose {}. {} A warm frame takes {}; it "
+      "has its keys remembered, and reads no geometry unless it is drawn. Getting the cache's "
+      "memory from the system took {} beforehand, which is in none of these times.",
       milliseconds(cache["full_ms"].value_or(0)), milliseconds(cache["pose_ms"].value_or(0)),
-      milliseconds(cache["cold_frame_ms"].value_or(0)), milliseconds(point.frame_ms->value));
+      cache["hit_rate"] == 1
+          ? "No frame of the first pass missed."
+          : fmt::format("A cold frame takes {}.", milliseconds(cache["cold_frame_ms"].value_or(0))),
+      milliseconds(point.frame_ms->value), duration_text(cache["reserve_ms"].value_or(0)));
+  if (point.drawing.drawn) evidence += " The cold and warm frames, and the wait, include drawing.";
   if (!cache.never_cached.empty()) {
     evidence += fmt::format(" Evaluated every frame: {}.", listed(cache.never_cached, 4));
   }
@@ -36,8 +45,9 @@ void add_cache_cost(const Study& study, const Point& point, std::vector<Finding>
   findings.push_back(
       {cached_ms ? Tone::kNeutral : Tone::kCaution,
        cached_ms
-           ? fmt::format("The shot of {} takes {} MB, and is cached after {}.", study.name(point),
-                         size, duration_text(*cached_ms))
+           ? fmt::format("The shot of {} takes {} MB, and is cached after {}{}.", study.name(point),
+                         size, duration_text(*cached_ms),
+                         began_cold(point) ? "" : ", from a store that already held some or all")
            : fmt::format("The shot of {} takes {} MB and does not fit: {} of warm meshes hit.",
                          study.name(point), size, percent(cache["warm_hit_rate"].value_or(0))),
        evidence});
@@ -52,11 +62,15 @@ void add_host_limit(const Study& study, const Point& point, std::vector<Finding>
                    cache.limited_by == "redis" ? "Redis" : "the network", study.name(point),
                    amount(hosts), hosts == 1 ? "" : "s"),
        fmt::format("A worker takes {} to evaluate a pose and {} to store its {} MB. The model has "
-                   "one Redis, on a link of {} Gbit/s.",
+                   "one Redis, on a link of {} Gbit/s.{}",
                    milliseconds(cache["fleet_evaluate_ms"].value_or(0)),
                    milliseconds(cache["fleet_store_ms"].value_or(0)),
                    figure(cache["fleet_pose_bytes"].value_or(0) / (1 << 20)),
-                   amount(cache["fleet_host_limit_link_gbit_s"].value_or(0)))});
+                   amount(cache["fleet_host_limit_link_gbit_s"].value_or(0)),
+                   cache["fleet_quick_store_ms"] > cache["fleet_evaluate_ms"]
+                       ? " Moving a pose takes longer than evaluating it, so a fleet does little "
+                         "for this rig."
+                       : "")});
 }
 
 // The warm frame is the same with any number of workers; it is the wait for it that they shorten.
@@ -64,16 +78,19 @@ void add_fill_times(const Study& study, std::size_t rig, std::vector<Finding>& f
   for (const Series& series : comparable_series(study, rig, "workers", 2)) {
     std::vector<std::string> parts;
     for (const Point* point : series.points) {
-      if (!point->cache || !(*point->cache)["cached_ms"]) continue;
-      parts.push_back(fmt::format("{} with {}", duration_text(*(*point->cache)["cached_ms"]),
-                                  setting(*point, "workers")));
+      if (!point->cache || !(*point->cache)["cached_ms"] || !began_cold(*point)) continue;
+      const bool helped = std::ranges::any_of(
+          point->cache->timeline, [](const auto& stretch) { return stretch.by == "player"; });
+      parts.push_back(fmt::format("{} with {}{}", duration_text(*(*point->cache)["cached_ms"]),
+                                  setting(*point, "workers"),
+                                  helped ? " (the player evaluating too)" : ""));
     }
     if (parts.size() < 2) continue;
     findings.push_back({Tone::kNeutral,
                         fmt::format("By --workers, the shot of {} is cached after {}.",
                                     subject(study, series), listed(parts, 8)),
-                        "These workers share one machine with Redis and the player, and each "
-                        "time includes loading the rig."});
+                        "These workers share one machine with the player, and with Redis unless "
+                        "--queue names another. A time includes any loading of the rig."});
     return;
   }
 }
@@ -86,6 +103,18 @@ std::vector<const Point*> cached_points(const Study& study) {
     if (point.frame_ms && is_cached(point)) points.push_back(&point);
   }
   return points;
+}
+
+std::string cache_clause(const Point& point) {
+  if (!is_cached(point)) return "";
+  const std::optional<double> hit_rate = (*point.cache)["warm_hit_rate"];
+  if (!hit_rate) return "";
+  if (*hit_rate < 1) return fmt::format(" with {} of its meshes cached", percent(*hit_rate));
+  const bool in_memory = (*point.cache)["memory_bytes"] >= (*point.cache)["shot_bytes"];
+  if (!in_memory) return " once cached";
+  const bool idle = !point.drawing.drawn && point.cache->never_cached.empty();
+  return idle ? " once cached in memory (look-ups alone, with nothing drawn)"
+              : " once cached in memory";
 }
 
 std::string duration_text(double time_ms) {

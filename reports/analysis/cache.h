@@ -14,6 +14,10 @@ inline bool is_cached(const Point& point) {
 // The measured points that have a cache.
 std::vector<const Point*> cached_points(const Study& study);
 
+// What a point's frame time owes to the cache, to follow that time or its rate: " once cached".
+// Empty without a cache.
+std::string cache_clause(const Point& point);
+
 // "830 ms" or "4.20 s".
 std::string duration_text(double time_ms);
 

@@ -78,14 +78,19 @@ void add_frame_rate(const Study& study, std::size_t rig, std::vector<Finding>& f
       meaning += ", though its slowest frames miss it";
     }
   }
+  const bool looked_up = is_cached(best) && !best.drawing.drawn && best.nodes_evaluated == 0;
+  if (const double pose_ms = looked_up ? (*best.cache)["pose_ms"].value_or(0) : 0; pose_ms > 0) {
+    evidence += fmt::format(" A player that evaluated the curves every frame would reach {} fps.",
+                            figure(1000 / (pose_ms + best.frame_ms->value)));
+  }
   findings.push_back(
       {tone,
        fmt::format("{} {} at {}{} fps{}, {}.", study.result().rigs[rig].short_name,
                    is_played(best) ? "plays" : "evaluates", points.size() > 1 ? "up to " : "",
-                   figure(1000 / best.frame_ms->value), is_cached(best) ? " once cached" : "",
-                   meaning),
+                   figure(1000 / best.frame_ms->value), cache_clause(best), meaning),
        evidence,
-       {{"fps on " + setting_text(best, "threads"), figure(1000 / best.frame_ms->value)}}});
+       {{(looked_up ? "fps of cache look-ups on " : "fps on ") + setting_text(best, "threads"),
+         figure(1000 / best.frame_ms->value)}}});
 }
 
 }  // namespace rigscale::reports

@@ -40,6 +40,12 @@ std::string pose_share(const Point& point) {
   return pose_ms && full_ms > 0 ? figure(100 * *pose_ms / full_ms) + "%" : "";
 }
 
+// A first pass that found everything cached had no cold frame.
+std::string cold_frame(const Point& point) {
+  const std::optional<double> cold_ms = (*point.cache)["cold_frame_ms"];
+  return cold_ms && (*point.cache)["hit_rate"] != 1 ? figure(*cold_ms) : "";
+}
+
 // One character for every few frames: who was last to supply them.
 std::string timeline_strip(const Point& point) {
   constexpr std::size_t kWidth = 24;
@@ -90,12 +96,13 @@ std::vector<std::pair<std::string, Table>> cache_tables(const Study& study) {
                                          figure_column("full ms", "full_ms"),
                                          figure_column("pose ms", "pose_ms"),
                                          {"pose/full", pose_share},
-                                         figure_column("cold ms", "cold_frame_ms"),
+                                         {"cold ms", cold_frame},
                                          figure_column("disk ms", "read_ms"),
                                          warm})},
       {"Frames cached, by the player (p), by workers (w), earlier (e) or not (.)",
        cache_table(study, {{"timeline", timeline_strip, false},
                            figure_column("all after", "cached_ms", duration_text),
+                           figure_column("reserving", "reserve_ms", duration_text),
                            megabytes_column("shot MB", "shot_bytes"),
                            rare_count_column("evictions", "evictions")})},
       {"Megabytes moved",
@@ -106,7 +113,7 @@ std::vector<std::pair<std::string, Table>> cache_tables(const Study& study) {
                            megabytes_column("from workers", "bytes_from_workers"),
                            megabytes_column("fetched", "bytes_fetched"),
                            megabytes_column("shared", "bytes_uploaded")})},
-      {"Fleet, for each pose, and the workers at which the network or Redis is full",
+      {"Fleet, for each pose, and the workers at which the network or Redis is full (modelled)",
        cache_table(study, {figure_column("poses", "fleet_poses", amount),
                            figure_column("evaluate ms", "fleet_evaluate_ms"),
                            figure_column("store ms", "fleet_store_ms"),

@@ -118,10 +118,26 @@ class Figures(CacheTest):
             with self.subTest(words):
                 self.refused("play", PLAIN_RIG, *words, saying=saying)
         self.refused("worker", saying="--queue")
-        for command in ("play", PLAIN_RIG), ("worker",):
-            error = self.refused(*command, "--queue", "unix://:hunter2@/x",
-                                 saying="--password-file")
-            self.assertNotIn("hunter2", error)
+
+    def test_a_password_in_the_address_is_not_repeated(self):
+        bare = {"env": {"PATH": "/none", "RIGSCALE_QUEUE_PASSWORD": ""}}
+        for command in ("play", PLAIN_RIG), ("worker",), ("farm", "--nodes=1", "--", "play", "x"):
+            for url in "unix://:hunter2@/x", "redis://hunter2@127.0.0.1:1":
+                error = self.refused(*command, "--queue", url, saying="--password-file", **bare)
+                self.assertNotIn("hunter2", error)
+        self.assertNotIn("hunter2", self.refused("worker", "redis://:hunter2@x", saying="too many"))
+
+    def test_a_warm_rate_says_what_it_is(self):
+        def findings(*words):
+            self.play(PLAIN_RIG, *words, *SHORT, "-o", "r.json")
+            self.rigscale("report", "r.json", "--markdown", "r.md")
+            return (self.folder / "r.md").read_text()
+
+        text = findings("--cache", "off,disk")
+        for words in ["look-ups alone", "curves every frame", "memory in front of the disk",
+                      "memory from the system"]:
+            self.assertIn(words, text)
+        self.assertIn("fps with 0% of its meshes cached", findings("--cache-memory", "1KB"))
 
 
 class Disk(CacheTest):
@@ -162,7 +178,8 @@ class Disk(CacheTest):
         self.assertIn("No space left", " ".join(result["warnings"]))
 
     def test_the_budget_holds(self):
-        self.point(PLAIN_RIG, "--cache-dir", "poses", "--cache-disk", "200KB", *SHORT)
+        point = self.point(PLAIN_RIG, "--cache-dir", "poses", "--cache-disk", "200KB", *SHORT)
+        self.assertIn("raise --cache-disk", " ".join(point["notes"]))
         self.assertTrue(0 < sum(entry.stat().st_size for entry in self.entries()) <= 200 << 10)
 
     def test_another_build_of_a_plug_in_does_not_hit(self):
@@ -186,6 +203,21 @@ class LocalFleet(CacheTest):
             cycle_ms = fleet["evaluate_ms"] + max(fleet["quick_store_ms"], wire_ms)
             self.assertAlmostEqual(fleet["host_limit"]["network_hosts"], cycle_ms / wire_ms)
 
+    def test_a_store_that_an_earlier_point_filled_is_no_faster_fleet(self):
+        socket = self.folder / "redis.sock"
+        server = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", socket, "--save",
+                                   ""], executable=REDIS, stdout=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.kill)
+        wait_until(socket.exists)
+        points = self.play(PLAIN_RIG, "--queue", socket, "--workers", "1,2", *SHORT,
+                           "-o", "r.json")["points"]
+        self.assertEqual([set(point["cache"]["timeline"]["by"]) for point in points],
+                         [{"worker"}, {"earlier"}])
+        self.assertEqual({point["cache"]["filled_by_workers"] for point in points},
+                         {FRAMES * MESHES})
+        self.assertNotIn("By --workers", self.rigscale("report", "r.json").stdout)
+
     def test_no_head_start_and_little_memory(self):
         point = self.point(PLAIN_RIG, "--workers", 2, "--head-start", 0, "--cache-memory", "2MB",
                            "--frames", 100, *ONE_RUN)
@@ -203,8 +235,8 @@ class LocalFleet(CacheTest):
                 wait_until(lambda: len(started()) >= 4)
                 player.send_signal(ending)
             wait_until(lambda: not started())
-            if ending == signal.SIGINT:
-                self.assertEqual((player.returncode, list(self.folder.iterdir())), (130, []))
+            self.assertEqual(player.returncode, 130 if ending == signal.SIGINT else -ending)
+            wait_until(lambda: not list(self.folder.iterdir()))
 
     def test_without_redis_the_point_is_skipped(self):
         points = self.play(PLAIN_RIG, "--cache", "memory,shared", *SHORT, env={"PATH": "/none"})
