@@ -11,6 +11,9 @@ namespace rigscale::draw {
 namespace {
 
 constexpr std::size_t kMostWarnings = 20;
+// A crowd fills the picture with silhouettes and layers of clothing. An error of a whole pixel
+// changed an eighth of the picture of 5,000 walkers.
+constexpr float kCrowdStrictness = 4;
 
 bool is_finite(const Affine& transform) {
   constexpr float kLargest = 1e15f;
@@ -170,10 +173,12 @@ void RenderIndex::set_geometry(MeshId id, const Outline* outline, const Address&
   item.level_count = outline->level_count;
   item.base_vertex =
       entry.residence.baked ? 0 : address.vertices / 4 / vertex_words(outline->features);
+  const Mesh& mesh = scene_.mesh(id);
+  const float strictness = mesh.life == Life::deforming && mesh.instances ? kCrowdStrictness : 1;
   std::uint64_t next = address.levels / 4;
   for (std::uint32_t level = 0; level < outline->level_count; ++level) {
     item.levels[level] = {static_cast<std::uint32_t>(level == 0 ? address.indices / 4 : next),
-                          outline->index_counts[level], outline->errors[level]};
+                          outline->index_counts[level], strictness * outline->errors[level]};
     if (level > 0) next += outline->index_counts[level];
   }
   const std::uint32_t primitives = outline->index_counts[0] / primitive_indices(outline->features);
