@@ -368,8 +368,18 @@ class CachedPoser : public Poser {
   void read_back() {
     cache_->reset();
     memory_->clear();
+    // Sending a file to the device, and deleting it there, can take milliseconds each, so only the
+    // first few frames are timed.
+    constexpr std::size_t kEnoughEntries = 48;
+    std::set<cache::Key> keys;
+    std::size_t timed = 0;
+    for (; timed < shot_->frames().size() && keys.size() < kEnoughEntries; ++timed) {
+      for (const std::uint32_t take : shot_->frames()[timed]) {
+        keys.insert(shot_->takes()[take].keys.begin(), shot_->takes()[take].keys.end());
+      }
+    }
     for (const bool wait : {false, true}) {
-      for (const auto& [key, floats] : shot_->sizes()) {
+      for (const cache::Key key : keys) {
         disk_->flush(key, wait);
         job_.heartbeat();
       }
@@ -378,7 +388,7 @@ class CachedPoser : public Poser {
     const std::vector<double> frames_ms = play_unseen(*shot_);
     if (tally_since(before).misses > 0) return;
     figures_["read_ms"] =
-        std::reduce(frames_ms.begin(), frames_ms.end()) / static_cast<double>(frames_ms.size());
+        std::reduce(frames_ms.begin(), frames_ms.begin() + timed) / static_cast<double>(timed);
   }
 
   void add_traffic() {
