@@ -212,8 +212,9 @@ class LocalFleet(CacheTest):
         wait_until(socket.exists)
         points = self.play(PLAIN_RIG, "--queue", socket, "--workers", "1,2", *SHORT,
                            "-o", "r.json")["points"]
-        self.assertEqual([set(point["cache"]["timeline"]["by"]) for point in points],
-                         [{"worker"}, {"earlier"}])
+        # The points run in a random order.
+        self.assertCountEqual([set(point["cache"]["timeline"]["by"]) for point in points],
+                              [{"worker"}, {"earlier"}])
         self.assertEqual({point["cache"]["filled_by_workers"] for point in points},
                          {FRAMES * MESHES})
         self.assertNotIn("By --workers", self.rigscale("report", "r.json").stdout)
