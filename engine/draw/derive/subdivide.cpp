@@ -14,7 +14,9 @@ namespace {
 
 namespace Far = OpenSubdiv::Far;
 namespace Sdc = OpenSubdiv::Sdc;
-using StencilTable = std::unique_ptr<const Far::StencilTable>;
+using StencilTable = std::unique_ptr<const Far::StencilTableReal<float>>;
+// The classes without "Real" cast these to a type that they are not.
+using StencilFactory = Far::StencilTableFactoryReal<float>;
 
 // The sound faces and tags of a shape, as OpenSubdiv takes them.
 struct Cage {
@@ -83,7 +85,7 @@ std::unique_ptr<Far::TopologyRefiner> make_refiner(const Cage& cage, const Shape
   return std::unique_ptr<Far::TopologyRefiner>(Factory::Create(described, {scheme, rules}));
 }
 
-Stencils copy_stencils(const Far::StencilTable& table) {
+Stencils copy_stencils(const Far::StencilTableReal<float>& table) {
   Stencils stencils;
   stencils.starts.reserve(table.GetSizes().size() + 1);
   stencils.starts.push_back(0);
@@ -113,10 +115,9 @@ void add_sites(const Far::PatchTable& table, const Cage& cage, Shape& shape, con
 
 void refine_uniformly(Far::TopologyRefiner& refiner, const Cage& cage, int level, Shape& shape) {
   refiner.RefineUniform(Far::TopologyRefiner::UniformOptions(level));
-  Far::StencilTableFactory::Options last_level;
+  StencilFactory::Options last_level;
   last_level.generateIntermediateLevels = false;
-  shape.stencils =
-      copy_stencils(*StencilTable(Far::StencilTableFactory::Create(refiner, last_level)));
+  shape.stencils = copy_stencils(*StencilTable(StencilFactory::Create(refiner, last_level)));
   shape.vertices = shape.stencils.size();
 
   Far::PatchTableFactory::Options options(level);
@@ -140,13 +141,12 @@ void refine_adaptively(Far::TopologyRefiner& refiner, const Cage& cage, int leve
   refiner.RefineAdaptive(options.GetRefineAdaptiveOptions());
   const std::unique_ptr<Far::PatchTable> patches(Far::PatchTableFactory::Create(refiner, options));
 
-  Far::StencilTableFactory::Options all_levels;
+  StencilFactory::Options all_levels;
   all_levels.generateOffsets = true;
   all_levels.generateControlVerts = true;
-  StencilTable table(Far::StencilTableFactory::Create(refiner, all_levels));
-  if (const Far::StencilTable* caps = patches->GetLocalPointStencilTable()) {
-    StencilTable joined(
-        Far::StencilTableFactory::AppendLocalPointStencilTable(refiner, table.get(), caps));
+  StencilTable table(StencilFactory::Create(refiner, all_levels));
+  if (const Far::StencilTableReal<float>* caps = patches->GetLocalPointStencilTable<float>()) {
+    StencilTable joined(StencilFactory::AppendLocalPointStencilTable(refiner, table.get(), caps));
     if (joined) table = std::move(joined);
   }
   shape.stencils = copy_stencils(*table);
