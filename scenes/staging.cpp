@@ -69,17 +69,13 @@ std::uint64_t triangles_in(const draw::Geometry& geometry) {
 }
 
 draw::Camera camera_at(const Affine& world, float vertical_degrees, float near) {
-  // Straight up or down, the picture's top is lost unless the camera leans a little towards it.
-  constexpr float kSteepest = 0.99999f, kLean = 0.005f;
-  Vec3 forward = normalize(-world.column(2));
-  if (std::abs(forward.y) > kSteepest) {
-    forward = forward - normalize(world.column(1)) * std::copysign(kLean, forward.y);
-  }
+  const Vec3 forward = normalize(-world.column(2));
   const Vec3 eye = world.origin();
   return {.eye = eye,
           .target = eye + forward * std::max(length(eye), 1.0f),
           .vertical_degrees = vertical_degrees,
-          .near = near};
+          .near = near,
+          .up = normalize(world.column(1))};
 }
 
 Spot find_spot(const Set& set) {

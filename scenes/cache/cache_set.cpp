@@ -23,7 +23,8 @@ void require_of_cache(bool holds, std::string_view fault) {
 bool is_usable(const draw::Camera& camera) {
   const float reach = length(camera.target - camera.eye);
   return std::isfinite(reach) && reach > 0 && camera.vertical_degrees > 0 &&
-         camera.vertical_degrees < 180 && camera.near > 0 && std::isfinite(camera.near);
+         camera.vertical_degrees < 180 && camera.near > 0 && std::isfinite(camera.near) &&
+         std::abs(length(camera.up) - 1) < 1e-3f;
 }
 
 std::uint8_t changes_between(const Sample& before, const Sample& after) {

@@ -76,6 +76,6 @@ struct Index {
 };
 
 static_assert(sizeof(Shape) == 168 && sizeof(State) == 112 && sizeof(Mesh) == 160 &&
-              sizeof(Texture) == 48 && sizeof(Index) == 144 && sizeof(draw::Camera) == 48);
+              sizeof(Texture) == 48 && sizeof(Index) == 144 && sizeof(draw::Camera) == 60);
 
 }  // namespace rigscale::scenes::cache

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from typing import Any, NoReturn
 
@@ -209,12 +208,10 @@ def camera_record(camera: Any, matrix: Any, time: Any) -> bytes:
     lens = camera.GetCamera(time)
     eye = matrix.ExtractTranslation()
     forward = matrix.TransformDir(Gf.Vec3d(0, 0, -1)).GetNormalized()
-    if abs(forward[1]) > 0.99999:
-        top = matrix.TransformDir(Gf.Vec3d(0, 1, 0)).GetNormalized()
-        forward -= top * math.copysign(0.005, forward[1])
-    return struct.pack("<12f", *eye, *(eye + forward * max(eye.GetLength(), 1)),
+    top = matrix.TransformDir(Gf.Vec3d(0, 1, 0)).GetNormalized()
+    return struct.pack("<15f", *eye, *(eye + forward * max(eye.GetLength(), 1)),
                        lens.GetFieldOfView(Gf.Camera.FOVVertical), lens.clippingRange.min,
-                       *BACKDROP, 0)
+                       *BACKDROP, 0, *top)
 
 
 def main(path: str, destination: str) -> NoReturn:

@@ -173,6 +173,20 @@ TEST_P(EveryMode, AMirroredSurfaceIsLitLikeItsTwin) {
   }
 }
 
+TEST_P(EveryMode, RollsWithTheCamera) {
+  Set set;
+  set.add({.transform = at_size(0.5f, 0, 0.2f), .color = {1, 0, 0}}, strip(1));
+  Studio studio(set, small_picture(GetParam()));
+  Camera camera = kFront;
+  camera.up = {1, 0, 0};
+  studio.frame(camera);
+  EXPECT_EQ(studio.hue(0, 0.5f), "r");
+  EXPECT_EQ(studio.hue(0.5f, 0), "");
+  camera.up = {0, 0, 1};  // along the line of sight, so y is up instead
+  studio.frame(camera);
+  EXPECT_EQ(studio.hue(0.5f, 0), "r");
+}
+
 TEST_P(EveryMode, MapsUvAndPtexTextures) {
   const auto corners = [&](Mapping mapping, std::vector<Image> images, const Geometry& geometry) {
     Set set;

@@ -75,7 +75,7 @@ TEST_F(GltfSceneTest, ReadsInstancesColoursAndACamera) {
       file.add_floats("VEC3", {0, 0, 0, 5, 0, 0});
   file.primitive()["attributes"]["COLOR_0"] =
       file.add_floats("VEC4", {1, 0, 0, 9, 0, 1, 0, 9, 0, 0, 1, 9});
-  nodes.push_back({{"camera", 0}, {"translation", {0, 0, 8}}});
+  nodes.push_back({{"camera", 0}, {"translation", {0, 0, 8}}, {"rotation", {0, 0, 1, 0}}});
   file.document.erase("scenes");
   file.document["cameras"] = {{{"perspective", {{"yfov", kPi / 4}, {"znear", 0.5}}}}};
   const auto set = scene();
@@ -83,6 +83,7 @@ TEST_F(GltfSceneTest, ReadsInstancesColoursAndACamera) {
   EXPECT_THAT(set->geometry(0).color.values, Pointee(Floats{1, 0, 0, 0, 1, 0, 0, 0, 1}));
   EXPECT_NEAR(set->camera(0)->vertical_degrees, 45, 1e-4);
   test::expect_near({as_point(set->camera(0)->target)}, {{0, 0, 0}});
+  test::expect_near({as_point(set->camera(0)->up)}, {{0, -1, 0}});
   EXPECT_LT(set->facts.spot.foot.z, 8);
 }
 

@@ -89,6 +89,7 @@ TEST_F(UsdSceneTest, ReadsInstancesAndTime) {
   test::expect_near(points("/first/dot"), {{1, 1, 0}, {2, 1, 0}});
   EXPECT_EQ(tints("/first/dot").at(1), (test::Point{0, 1, 0}));
   test::expect_near({as_point(set->camera(12)->eye)}, {{5, 0, 10}});
+  test::expect_near({as_point(set->camera(12)->up)}, {{-1, 0, 0}});
   EXPECT_NEAR(set->camera(0)->vertical_degrees, 90, 1e-3);
   EXPECT_EQ(mesh("/bending").life, draw::Life::deforming);
 

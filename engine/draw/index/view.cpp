@@ -10,6 +10,12 @@ float reach(const Vec3& direction, const Vec3& half) {
   return dot(Vec3{std::abs(direction.x), std::abs(direction.y), std::abs(direction.z)}, half);
 }
 
+// A camera that looks along its own `up` needs another.
+Vec3 top_of(const Camera& camera, const Vec3& forward) {
+  if (std::abs(dot(forward, camera.up)) <= 0.9999f) return camera.up;
+  return std::abs(forward.y) > 0.5f ? Vec3{0, 0, -1} : Vec3{0, 1, 0};
+}
+
 }  // namespace
 
 Extent extent_of(const Affine& transform, const Box& bounds) {
@@ -25,8 +31,7 @@ View::View(const Camera& camera, const Options& options, float widening)
       frustum(options.culling != Culling::none),
       least_pixels(options.culling == Culling::size ? options.least_pixels : 0),
       lod_pixels(options.lod ? options.lod_pixels : -1) {
-  const bool vertical = std::abs(forward.y) > 0.9999f;
-  right = normalize(cross(forward, vertical ? Vec3{0, 0, -1} : Vec3{0, 1, 0}));
+  right = normalize(cross(forward, top_of(camera, forward)));
   up = cross(right, forward);
   const float slope = std::tan(camera.vertical_degrees * std::numbers::pi_v<float> / 360);
   focal_pixels = static_cast<float>(options.height) / 2 / slope;
