@@ -92,7 +92,7 @@ struct Geometry {
   Points points;
   Attribute color;     // three floats a value; multiplies the mesh's colour
   Attribute normal;    // three; unused once the mesh is subdivided
-  Attribute uv;        // two; (0, 0) is the texture's first texel, at its top left. It repeats.
+  Attribute uv;        // two; (0, 0) is the texture's first texel, at its top left.
   bool smooth = true;  // without normals: shaded as a smooth surface, or else in facets
 };
 

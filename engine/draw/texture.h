@@ -1,6 +1,7 @@
 // Textures as a scene offers them: read from disk only when seen, and no larger than needed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ enum class Mapping : std::uint8_t {
   ptex_triangles,  // an image for each triangle: see TextureSource::read
 };
 
+// What lies beyond an image's edges, along u and along v. fragment.glsl has the same numbers.
+enum class Wrap : std::uint8_t { repeat, clamp, mirror };
+using Wraps = std::array<Wrap, 2>;
+
 // Any thread may call these. `measure` and `read` throw std::exception for a missing or damaged
 // file, with a message that names it; the mesh is then drawn in its plain colour.
 class TextureSource {
@@ -28,6 +33,7 @@ class TextureSource {
 
   virtual std::string name() const = 0;
   virtual Mapping mapping() const = 0;
+  virtual Wraps wraps() const = 0;  // unused for Ptex
   // The texels of all its images at full size, from the file's header.
   virtual std::uint64_t measure() const = 0;
   // Its images, with each side halved `halvings` times but at least 1. A Ptex triangle's is laid

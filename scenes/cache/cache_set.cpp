@@ -124,14 +124,18 @@ class CacheSet : public Set {
     constexpr std::uint64_t kLongestName = 4096;
     for (const Texture& texture : file_.at(file_.index().textures).items<Texture>()) {
       require_of_cache(texture.name.bytes <= kLongestName, "has a texture without a valid name");
+      require_of_cache(std::ranges::max(texture.wraps) <= draw::Wrap::mirror,
+                       "has a texture with an unknown wrap");
       const std::string name = file_.at(texture.name).text();
       draw::Array<std::uint32_t> faces;
       if (texture.faces) faces = draw::share(file_.at(texture.faces).items<std::uint32_t>());
       if (texture.content) {
-        textures_.push_back(std::make_shared<TextureFile>(name, file_.at(texture.content), faces));
+        textures_.push_back(
+            std::make_shared<TextureFile>(name, file_.at(texture.content), faces, texture.wraps));
       } else {
         facts.files.push_back(folder / name);
-        textures_.push_back(std::make_shared<TextureFile>(folder / name, std::nullopt, faces));
+        textures_.push_back(
+            std::make_shared<TextureFile>(folder / name, std::nullopt, faces, texture.wraps));
       }
     }
   }

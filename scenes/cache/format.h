@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "engine/draw/camera.h"
+#include "engine/draw/texture.h"
 #include "engine/math/math.h"
 
 namespace rigscale::scenes::cache {
@@ -61,6 +62,8 @@ struct Mesh {
 struct Texture {
   Block name, content;  // without content, the name is a path from the cache's folder
   Block faces;
+  draw::Wraps wraps{};
+  std::array<std::uint8_t, 6> unused{};
 };
 
 // The end of the file.
@@ -76,6 +79,6 @@ struct Index {
 };
 
 static_assert(sizeof(Shape) == 168 && sizeof(State) == 112 && sizeof(Mesh) == 160 &&
-              sizeof(Texture) == 48 && sizeof(Index) == 144 && sizeof(draw::Camera) == 60);
+              sizeof(Texture) == 56 && sizeof(Index) == 144 && sizeof(draw::Camera) == 60);
 
 }  // namespace rigscale::scenes::cache

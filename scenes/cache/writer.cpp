@@ -210,7 +210,8 @@ class Recorder {
     }
     // The folder would make the file differ from one machine to the next.
     const std::string name = std::filesystem::path(file->name()).filename();
-    textures_.push_back({blocks_.put(name), blocks_.put(content), blocks_.put(file->faces())});
+    textures_.push_back(
+        {blocks_.put(name), blocks_.put(content), blocks_.put(file->faces()), file->wraps()});
     return entry->second = textures_.size() - 1;
   }
 

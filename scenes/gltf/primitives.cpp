@@ -7,7 +7,6 @@
 
 #include "rigs/import/gltf/draco.h"
 #include "rigs/import/gltf/uri.h"
-#include "scenes/textures/texture_file.h"
 
 namespace rigscale::scenes {
 namespace {
@@ -99,6 +98,19 @@ FloatArray transformed_uv(FloatArray uv, const Field& transform) {
   return share(std::move(moved));
 }
 
+draw::Wrap wrap_of(const Field& mode) {
+  constexpr std::uint64_t kClampToEdge = 33071, kMirroredRepeat = 33648;
+  const std::uint64_t code = mode.whole_or(0);
+  if (code == kClampToEdge) return draw::Wrap::clamp;
+  return code == kMirroredRepeat ? draw::Wrap::mirror : draw::Wrap::repeat;
+}
+
+draw::Wraps wraps_of(const Field& texture, const Field& root) {
+  if (!texture["sampler"]) return {};
+  const Field sampler = texture["sampler"].item_of(root["samplers"]);
+  return {wrap_of(sampler["wrapS"]), wrap_of(sampler["wrapT"])};
+}
+
 }  // namespace
 
 GltfPrimitive GltfPrimitives::read(const Field& primitive, const std::string& what) {
@@ -159,15 +171,19 @@ std::shared_ptr<const draw::TextureSource> GltfPrimitives::texture(const Field& 
         source_, fmt::format("image {}", index), warnings_,
         [&, &opened = entry->second] { opened = open_image(images.at(index), index); });
   }
-  return entry->second;
+  const std::optional<TextureFile>& file = entry->second;
+  if (!file) return nullptr;
+  const draw::Wraps wraps = wraps_of(texture, source_.root);
+  std::shared_ptr<const TextureFile>& shared = textures_[{index, wraps}];
+  if (!shared) shared = std::make_shared<TextureFile>(file->wrapped(wraps));
+  return shared;
 }
 
-std::shared_ptr<const draw::TextureSource> GltfPrimitives::open_image(const Field& image,
-                                                                      std::uint32_t index) {
+TextureFile GltfPrimitives::open_image(const Field& image, std::uint32_t index) {
   const auto embedded = [&](std::string bytes) {
     source_.memory.charge(bytes.size(), "the images");
-    return std::make_shared<TextureFile>(fmt::format("{}[image {}]", job_.path.string(), index),
-                                         Bytes::of_text(std::move(bytes)));
+    return TextureFile(fmt::format("{}[image {}]", job_.path.string(), index),
+                       Bytes::of_text(std::move(bytes)));
   };
   if (image["bufferView"]) return embedded(std::string(source_.buffers.view(image["bufferView"])));
   const std::string_view uri = image["uri"].text();
@@ -178,7 +194,7 @@ std::shared_ptr<const draw::TextureSource> GltfPrimitives::open_image(const Fiel
   }
   const auto path = gltf::local_file(uri, job_.path.parent_path());
   if (!path) image["uri"].reject("is a URL, and images are never fetched from a network.");
-  return std::make_shared<TextureFile>(*path);
+  return TextureFile(*path);
 }
 
 }  // namespace rigscale::scenes

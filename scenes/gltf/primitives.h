@@ -5,6 +5,7 @@
 
 #include "rigs/import/gltf/reader.h"
 #include "scenes/set.h"
+#include "scenes/textures/texture_file.h"
 
 namespace rigscale::scenes {
 
@@ -26,12 +27,13 @@ class GltfPrimitives {
 
  private:
   std::shared_ptr<const draw::TextureSource> texture(const Field& reference);
-  std::shared_ptr<const draw::TextureSource> open_image(const Field& image, std::uint32_t index);
+  TextureFile open_image(const Field& image, std::uint32_t index);
 
   const ImportJob& job_;
   const gltf::Source& source_;
   std::vector<std::string>& warnings_;
-  std::map<std::uint32_t, std::shared_ptr<const draw::TextureSource>> images_;
+  std::map<std::uint32_t, std::optional<TextureFile>> images_;
+  std::map<std::pair<std::uint32_t, draw::Wraps>, std::shared_ptr<const TextureFile>> textures_;
 };
 
 }  // namespace rigscale::scenes

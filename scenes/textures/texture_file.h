@@ -14,11 +14,19 @@ class TextureFile : public draw::TextureSource {
   // Without `content`, the name is the file's path. `faces` lists the Ptex faces that the mesh has,
   // if it has only some.
   explicit TextureFile(std::string name, std::optional<Bytes> content = {},
-                       draw::Array<std::uint32_t> faces = {})
-      : name_(std::move(name)), content_(std::move(content)), faces_(std::move(faces)) {}
+                       draw::Array<std::uint32_t> faces = {}, draw::Wraps wraps = {})
+      : name_(std::move(name)),
+        content_(std::move(content)),
+        faces_(std::move(faces)),
+        wraps_(wraps) {}
+
+  TextureFile wrapped(draw::Wraps wraps) const {
+    return TextureFile(name_, content_, faces_, wraps);
+  }
 
   std::string name() const override { return name_; }
   draw::Mapping mapping() const override;
+  draw::Wraps wraps() const override { return wraps_; }
   std::uint64_t measure() const override;
   std::vector<draw::Image> read(int halvings) const override;
 
@@ -33,6 +41,7 @@ class TextureFile : public draw::TextureSource {
   std::string name_;
   std::optional<Bytes> content_;
   draw::Array<std::uint32_t> faces_;
+  draw::Wraps wraps_;
 };
 
 }  // namespace rigscale::scenes

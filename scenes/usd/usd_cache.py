@@ -20,6 +20,7 @@ POLYGONS, CURVES, POINTS = range(3)
 CONSTANT, UNIFORM, VERTEX, VARYING, FACE_VARYING = range(5)
 STILL, DEFORMING, CHANGING_TOPOLOGY = range(3)
 CHANGES, COSTUME = 2, 4
+REPEAT, CLAMP, MIRROR = range(3)
 NOT_SUBDIVIDED, ROUND_CORNERS, SHARP_CORNERS = range(3)
 
 
@@ -99,9 +100,10 @@ class CacheWriter:
                                                life, flags, points, 0))
         self.names += encoded
 
-    def add_texture(self, name: str, content: bytes | None, faces: Array) -> int:
+    def add_texture(self, name: str, content: bytes | None, faces: Array,
+                    wraps: tuple[int, int]) -> int:
         self.textures.append((name, ABSENT if content is None else self.put(content),
-                              self.array(faces, np.uint32)))
+                              self.array(faces, np.uint32) + struct.pack("<2B6x", *wraps)))
         return len(self.textures) - 1
 
     def texts(self, texts: Iterable[str]) -> bytes:
@@ -112,7 +114,7 @@ class CacheWriter:
         meshes, names = self.put(b"".join(self.meshes)), self.put(bytes(self.names))
         timeline = self.put(b"".join(frames)) + self.put(b"".join(cameras))
         workload = self.content.digest()  # before any path, which differs between machines
-        textures = self.put(b"".join(self.put(os.fsencode(name)) + content + faces
-                                     for name, content, faces in self.textures))
+        textures = self.put(b"".join(self.put(os.fsencode(name)) + content + rest
+                                     for name, content, rest in self.textures))
         notes = self.texts(warnings) + self.texts(files)
         self.file.write(meshes + names + textures + timeline + notes + bytes(16) + workload + MAGIC)

@@ -10,13 +10,15 @@ from typing import Any, Sequence
 import numpy as np
 from pxr import Ar, Sdf, Usd, UsdShade
 
-from usd_cache import Array
+from usd_cache import CLAMP, MIRROR, REPEAT, Array
 from usd_transforms import EARLIEST
 
 WHITE = (1.0, 1.0, 1.0)
 PREVIEW_SURFACE_GREY = (0.18, 0.18, 0.18)
 PTEX_ENDINGS = (".ptx", ".ptex")
 MOST_UV_NODES = 8
+# By the names of UsdUVTexture and of MaterialX. No border is drawn: the edge stands in for it.
+WRAPS = {"clamp": CLAMP, "black": CLAMP, "constant": CLAMP, "mirror": MIRROR}
 
 
 @dataclass(eq=False)
@@ -25,6 +27,7 @@ class Look:
     color_primvar: str = ""
     texture: Any = None  # an Sdf.AssetPath
     texture_name: str = ""
+    wraps: tuple[int, int] = (REPEAT, REPEAT)
     uv_primvar: str = ""
     uv_matrix: Array = None  # 3x3, with points as rows
 
@@ -126,6 +129,8 @@ def look_of(material: Any) -> Look:
     if look.texture is None:
         return PLAIN
     if not look.is_ptex():
+        look.wraps = (WRAPS.get(str(value_of(node, "wrapS", "uaddressmode")), REPEAT),
+                      WRAPS.get(str(value_of(node, "wrapT", "vaddressmode")), REPEAT))
         follow_uv(look, node)
     return look
 

@@ -108,10 +108,11 @@ class Export:
             counts, kept = shape.ptex_faces
             whole = (counts == 3).all() | (counts == 4)  # any other has an image for each corner
             faces = np.flatnonzero(np.repeat(kept, np.where(whole, 1, counts)))
-        key = look.texture_name, None if faces is None else faces.tobytes()
+        key = look.texture_name, look.wraps, None if faces is None else faces.tobytes()
         if key not in self.textures:
             content = look.texture_content()
-            self.textures[key] = self.cache.add_texture(look.texture_name, content, faces)
+            self.textures[key] = self.cache.add_texture(look.texture_name, content, faces,
+                                                        look.wraps)
         return self.textures[key]
 
     def add_costumes(self) -> set[Any] | None:

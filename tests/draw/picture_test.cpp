@@ -213,6 +213,25 @@ TEST_P(EveryMode, MapsUvAndPtexTextures) {
   EXPECT_EQ(corners(Mapping::ptex_quads, {r, r, r, g, b, r}, triangles), "b g r r");
 }
 
+TEST(Picture, TexturesWrapEachWayByThemselves) {
+  // The image fills the top left of the picture. This reads the top row, then the left column.
+  const auto beyond = [](Wraps wraps) {
+    Geometry quad = strip(1);
+    quad.uv = floats(Rate::vertex, {0, 2, 2, 2, 0, 0, 2, 0});
+    Set set;
+    set.add({.color = {1, 1, 1},
+             .texture = std::make_shared<Swatch>(Mapping::uv, std::vector{quarters(16)}, wraps)},
+            quad);
+    Studio studio(set, small_picture());
+    studio.frame();
+    return studio.hue(0.25f, 0.75f) + studio.hue(0.75f, 0.75f) + " " + studio.hue(-0.75f, -0.25f) +
+           studio.hue(-0.75f, -0.75f);
+  };
+  EXPECT_EQ(beyond({Wrap::repeat, Wrap::clamp}), "rg bb");
+  EXPECT_EQ(beyond({Wrap::clamp, Wrap::mirror}), "gg br");
+  EXPECT_EQ(beyond({Wrap::mirror, Wrap::repeat}), "gr rb");
+}
+
 TEST(Picture, StylesDrawFromTheSameBuffers) {
   Set set;
   set.add({.transform = at_size(0, 0, 0.8f)}, strip(2));

@@ -75,11 +75,12 @@ struct Studio {
 // A texture in memory. With no images it cannot be read.
 class Swatch : public TextureSource {
  public:
-  Swatch(Mapping mapping, std::vector<Image> images)
-      : mapping_(mapping), images_(std::move(images)) {}
+  Swatch(Mapping mapping, std::vector<Image> images, Wraps wraps = {})
+      : mapping_(mapping), images_(std::move(images)), wraps_(wraps) {}
 
   std::string name() const override { return "swatch"; }
   Mapping mapping() const override { return mapping_; }
+  Wraps wraps() const override { return wraps_; }
   std::uint64_t measure() const override {
     if (images_.empty()) throw std::runtime_error("swatch.png is missing");
     return images_.size() * images_.front().texels.size();
@@ -95,6 +96,7 @@ class Swatch : public TextureSource {
  private:
   Mapping mapping_;
   std::vector<Image> images_;
+  Wraps wraps_;
 };
 
 inline constexpr std::uint32_t kRed = 0xff, kGreen = 0xff00, kBlue = 0xff0000;

@@ -101,6 +101,21 @@ TEST_F(GltfSceneTest, TransformsTheChosenTextureCoordinates) {
               testing::ThrowsMessage<std::invalid_argument>(HasSubstr("my skin.png")));
 }
 
+TEST_F(GltfSceneTest, OneImageServesSamplersThatWrapDifferently) {
+  add_texture({{"index", 0}}, {{"uri", "skin.png"}});
+  json& document = file.document;
+  document["samplers"] = {{{"wrapS", 33648}, {"wrapT", 33071}}};
+  document["textures"].push_back({{"source", 0}, {"sampler", 0}});
+  document["materials"].push_back(
+      {{"pbrMetallicRoughness", {{"baseColorTexture", {{"index", 1}}}}}});
+  add_mesh("sampled")["material"] = 1;
+  add_mesh("plain");
+  const auto set = scene();
+  EXPECT_THAT(set->mesh(0).texture->wraps(), testing::Each(draw::Wrap::repeat));
+  EXPECT_THAT(set->mesh(1).texture->wraps(), ElementsAre(draw::Wrap::mirror, draw::Wrap::clamp));
+  EXPECT_EQ(set->mesh(2).texture, set->mesh(0).texture);
+}
+
 TEST_F(GltfSceneTest, BrokenMeshesNeverRefuseTheFile) {
   add_mesh("indices")["indices"] = add_indices({0, 1, 77});
   add_mesh("nan")["attributes"]["POSITION"] = file.add_floats("VEC3", Floats(9, NAN));

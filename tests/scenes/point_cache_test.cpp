@@ -31,7 +31,9 @@ class Sampler : public Set {
          .color = {1, 0, 0},
          .instances = share(std::vector{Affine::translation({0, 0, 9})}),
          .instance_colors = share(std::vector<Vec3>{{0, 1, 0}}),
-         .texture = std::make_shared<TextureFile>("a/b.png", Bytes::of_text("texels"))},
+         .texture =
+             std::make_shared<TextureFile>("a/b.png", Bytes::of_text("texels"), nullptr,
+                                           draw::Wraps{draw::Wrap::clamp, draw::Wrap::mirror})},
         {.topology = {.counts = share(Indices{4}),
                       .subdivision = std::make_shared<draw::Subdivision>(creased)},
          .points = fan(4, 0),
@@ -74,6 +76,7 @@ TEST_F(PointCacheTest, KeepsAllThatAMeshHas) {
   EXPECT_EQ(as_point(mesh.on_disk->bounds.high), (test::Point{3, 0, 1}));
   EXPECT_EQ(mesh.instance_colors->at(0).y, 1);
   EXPECT_EQ(dynamic_cast<const TextureFile&>(*mesh.texture).content().text(), "texels");
+  EXPECT_THAT(mesh.texture->wraps(), ElementsAre(draw::Wrap::clamp, draw::Wrap::mirror));
   const draw::Geometry geometry = set->geometry(Sampler::kStill);
   EXPECT_FALSE(geometry.topology.indices);
   EXPECT_EQ(geometry.uv.rate, draw::Rate::face_varying);

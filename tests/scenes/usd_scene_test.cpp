@@ -55,6 +55,8 @@ TEST_F(UsdSceneTest, ReadsGeometryAndMaterials) {
   EXPECT_THAT(shape("/painted").color.values, Pointee(Floats{0, 1, 0, 1, 0, 0}));
   EXPECT_EQ(as_point(mesh("/split").color), (test::Point{1, 0, 0}));
   EXPECT_THAT(mesh("/split/label").texture->name(), testing::EndsWith("stages/missing.png"));
+  EXPECT_THAT(mesh("/split/label").texture->wraps(),
+              ElementsAre(draw::Wrap::repeat, draw::Wrap::mirror));
   EXPECT_THAT(shape("/split/label").topology.indices, Pointee(Indices{1, 2, 5, 4}));
   EXPECT_THAT(shape("/split/label").uv.values, Pointee(Floats{2.5, 0}));
   EXPECT_EQ(as_point(mesh("/group/inheriting").color), (test::Point{0, 0, 1}));

@@ -6,7 +6,7 @@
 
 namespace rigscale::draw {
 
-std::vector<std::uint32_t> pack_texture(std::vector<Image> images) {
+std::vector<std::uint32_t> pack_texture(std::vector<Image> images, Wraps wraps) {
   std::size_t size = 4 + 4 * images.size();
   for (const Image& image : images) {
     if (image.texels.empty() || image.texels.size() != std::size_t{image.width} * image.height) {
@@ -23,6 +23,8 @@ std::vector<std::uint32_t> pack_texture(std::vector<Image> images) {
   words.reserve(size);
   words.resize(4 + 4 * images.size());
   words[0] = images.size();
+  words[1] = static_cast<std::uint32_t>(wraps[0]);
+  words[2] = static_cast<std::uint32_t>(wraps[1]);
   for (std::size_t index = 0; index < images.size(); ++index) {
     Image image = std::move(images[index]);
     const std::uint32_t levels = std::bit_width(std::max(image.width, image.height));

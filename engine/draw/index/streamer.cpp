@@ -66,7 +66,7 @@ std::uint32_t Streamer::slot_for(MeshId id, const Outline& outline) {
 Parcel Streamer::read(const LoadOrder& order) const {
   const Asset& asset = assets_[order.asset];
   if (asset.texture) {
-    return {.words = pack_texture(asset.texture->read(order.halvings)),
+    return {.words = pack_texture(asset.texture->read(order.halvings), asset.texture->wraps()),
             .packing = {.alignment = kTexelBytes}};
   }
   DeriveJob job{scene_.geometry(asset.mesh)};

@@ -11,12 +11,15 @@ void main() { picked = uvec2(mesh + 1u, shaded.instance); }
 layout(location = 0) out vec4 pixel;
 
 #if TEXTURE
+const uvec2 kRepeat = uvec2(0), kClamp = uvec2(1), kMirror = uvec2(2);
+
 // Bilinear within the nearest mipmap. See texture_pack.h.
 vec3 texture_color() {
   vec2 along_x = dFdx(shaded.uv), along_y = dFdy(shaded.uv);
   if (shaded.image.y == 0u) return vec3(1);
   uint start = shaded.image.x;
-  uint number = PTEX == 1 ? min(shaded.image.z, texel_at(streamed, start >> 2).x - 1u) : 0u;
+  uvec4 header = texel_at(streamed, start >> 2);
+  uint number = PTEX == 1 ? min(shaded.image.z, header.x - 1u) : 0u;
   uvec4 image = texel_at(streamed, (start >> 2) + 1u + number);
   along_x *= vec2(image.xy);
   along_y *= vec2(image.xy);
@@ -25,15 +28,15 @@ vec3 texture_color() {
   uint first = start + word_at(streamed, start + image.w + level);
 
   ivec2 size = ivec2(max(image.xy >> level, uvec2(1)));
-  vec2 at = (PTEX == 1 ? clamp(shaded.uv, 0, 1) : fract(shaded.uv)) * vec2(size) - 0.5;
+  uvec2 wraps = PTEX == 1 ? kClamp : header.yz;
+  bvec2 repeats = equal(wraps, kRepeat);
+  vec2 uv = mix(clamp(shaded.uv, 0, 1), fract(shaded.uv), repeats);
+  uv = mix(uv, 1 - abs(2 * fract(shaded.uv / 2) - 1), equal(wraps, kMirror));
+  vec2 at = uv * vec2(size) - 0.5;
   ivec2 low = clamp(ivec2(floor(at)), ivec2(-1), size - 1), high = low + 1;
-#if PTEX
-  low = max(low, 0);
-  high = min(high, size - 1);
-#else
-  low = mix(low, size - 1, lessThan(low, ivec2(0)));
-  high = mix(high, ivec2(0), equal(high, size));
-#endif
+  ivec2 before_first = mix(ivec2(0), size - 1, repeats);
+  low = mix(low, before_first, lessThan(low, ivec2(0)));
+  high = mix(high, size - 1 - before_first, equal(high, size));
 #define TEXEL(column, row) unpackUnorm4x8(word_at(streamed, first + uint(row * size.x + column))).rgb
   vec2 blend = fract(at);
   return mix(mix(TEXEL(low.x, low.y), TEXEL(high.x, low.y), blend.x),
