@@ -8,6 +8,7 @@
 #include "cli/play/draw_options.h"
 #include "cli/play/pictures.h"
 #include "cli/play/png.h"
+#include "engine/draw/derive/features.h"
 #include "engine/graph/hasher.h"
 #include "probes/system/sysroot.h"
 #include "probes/system/text.h"
@@ -127,6 +128,11 @@ double share_visibly_changed(const draw::Image& a, const draw::Image& b) {
   return static_cast<double>(changed) / static_cast<double>(a.texels.size());
 }
 
+double share_covered(const draw::Image& picture, const draw::Camera& camera) {
+  const std::vector backdrop(picture.texels.size(), draw::pack_color(camera.backdrop));
+  return share_visibly_changed(picture, {picture.width, picture.height, backdrop});
+}
+
 bool has_meshes_on_disk(const draw::Scene& scene) {
   for (draw::MeshId id = 0; id < scene.size(); ++id) {
     if (scene.mesh(id).on_disk) return true;
@@ -137,18 +143,26 @@ bool has_meshes_on_disk(const draw::Scene& scene) {
 // What size culling and levels of detail cost the picture. A field of small things can vanish
 // whole, and its frames are then fast for the wrong reason.
 Json pixels_changed_json(const DrawnRun& run, const draw::Image& picture, Json& findings) {
-  constexpr double kTolerable = 0.02;
+  constexpr double kTolerable = 0.02, kTolerableOfCovered = 0.25;
   const draw::Options& options = run.viewport.index().options();
   const bool by_size = options.culling == draw::Culling::size;
   if (!by_size && !options.lod) return 0;
   // Meshes that are too small to draw were never read.
   if (run.request.repeat > 0 || (by_size && has_meshes_on_disk(run.show.scene()))) return nullptr;
-  const double share = share_visibly_changed(picture, run.viewport.full_picture());
-  if (share > kTolerable) {
+  const draw::Image full = run.viewport.full_picture();
+  const double share = share_visibly_changed(picture, full);
+  const auto note = [&](double part, const char* whole) {
     findings["notes"].push_back(fmt::format(
-        "size culling and levels of detail change {:.0f}% of the picture, so this times less than "
-        "the scene: lower --cull-pixels and --lod-pixels, or use --cull frustum --lod off",
-        100 * share));
+        "size culling and levels of detail change {:.0f}% of {}, so this times less than the "
+        "scene: lower --cull-pixels and --lod-pixels, or use --cull frustum --lod off",
+        100 * part, whole));
+  };
+  // A sparse scene can lose all that it has within a small share of the picture.
+  const double covered = std::max(share, share_covered(full, run.viewport.index().camera()));
+  if (share > kTolerable) {
+    note(share, "the picture");
+  } else if (share > kTolerableOfCovered * covered) {
+    note(share / covered, "the pixels that the scene covers");
   }
   return share;
 }
