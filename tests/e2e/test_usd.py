@@ -147,6 +147,14 @@ class UsdTest(SceneTest):
                 (SKINNED.replace("[0, 1, 2]", "[0, 1, 3]"), "a point that the mesh lacks")]:
             self.refused("inspect", self.save("bad.usd", damaged), saying=["bad.usd", saying])
 
+    def test_a_rate_of_zero_in_any_layer_is_refused(self):
+        for inner, outer, guilty in ((0, 10, "inner.usda"), (10, 0, "outer.usda")):
+            self.save("inner.usda", SKINNED.replace("PerSecond = 10", f"PerSecond = {inner}"))
+            stage = self.save("outer.usda", HEADER.replace(
+                "PerSecond = 10", f"PerSecond = {outer}\nsubLayers = [@inner.usda@]"))
+            for command in ("inspect", "play"):
+                self.refused(command, stage, saying=f"0.0 in the layer '{guilty}'")
+
     def test_a_sweep_converts_once(self):
         counter = self.folder / "python"
         counter.write_text(f'#!/bin/sh\necho run >>runs\nexec {shlex.quote(PYTHON)} "$@"\n')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import sys
@@ -207,11 +208,25 @@ def files_of(stage: Any) -> set[str]:
     return {path for path in outer if os.path.isfile(path)}
 
 
+def check_rates(stage: Any) -> None:
+    """OpenUSD never finishes listing samples that a rate of 0, above them or theirs, rescales."""
+    layers = stage.GetUsedLayers()
+    for layer in layers:
+        if 0 < abs(layer.timeCodesPerSecond) < math.inf:
+            continue
+        composes = layer.GetCompositionAssetDependencies()
+        if any(each.ListAllTimeSamples() for each in (layers if composes else [layer])):
+            raise BadFile(f"timeCodesPerSecond is {layer.timeCodesPerSecond} in the layer "
+                          f"'{layer.GetDisplayName()}'.")
+
+
 def open_stage(path: str, scratch: str) -> Any:
     layer = open_layer(os.path.abspath(path), sys.stdin.buffer.read(), scratch)
     if not layer:
         raise BadFile("OpenUSD cannot open the file.")
-    return Usd.Stage.Open(layer, Usd.Stage.LoadAll)
+    stage = Usd.Stage.Open(layer, Usd.Stage.LoadAll)
+    check_rates(stage)
+    return stage
 
 
 def answer(content: bytes, status: int) -> NoReturn:
