@@ -30,6 +30,7 @@ class Look:
     wraps: tuple[int, int] = (REPEAT, REPEAT)
     uv_primvar: str = ""
     uv_matrix: Array = None  # 3x3, with points as rows
+    uv_fallback: Sequence[float] | None = None  # for a mesh without that primvar
 
     def is_ptex(self) -> bool:
         return self.texture_name.lower().rstrip("]").endswith(PTEX_ENDINGS)
@@ -85,6 +86,9 @@ def follow_uv(look: Look, sampler: Any) -> None:
     """Goes up through any UsdTransform2d to the primvar's reader."""
     look.uv_primvar, look.uv_matrix = "st", np.identity(3)
     node = upstream(source_of(sampler, "st", "texcoord"))
+    if not node and sampler.GetShaderId() == "UsdUVTexture":
+        constant = value_of(sampler, "st")
+        look.uv_fallback = (0, 0) if constant is None else tuple(constant)[:2]
     for _ in range(MOST_UV_NODES):
         if not node:
             return

@@ -80,7 +80,10 @@ class Gprim:
             if color.values is not None:
                 shape.color = Attribute(CONSTANT, color.values[:1])
             return shape
-        points = self.array("points", time, np.float32).reshape(-1, 3)
+        points = self.array("points", time, np.float32)
+        if points.size % 3 != 0:
+            raise BadFile("its points do not each have x, y and z.")
+        points = points.reshape(-1, 3)
         if self.kind == "Points":
             return Shape(points, primitive=POINTS, color=color)
         if self.kind in CURVE_KINDS:
@@ -93,6 +96,8 @@ class Gprim:
         self.add_surface(shape, time)
         if look.uv_primvar:
             shape.uv = self.primvar(look.uv_primvar, time, 2)
+        if shape.uv.values is None and look.uv_fallback is not None:
+            shape.uv = Attribute(CONSTANT, np.array([look.uv_fallback], np.float32))
         if shape.uv.values is not None:
             uv = shape.uv.values @ look.uv_matrix[:2, :2] + look.uv_matrix[2, :2]
             shape.uv.values = uv * (1, -1) + (0, 1)  # USD's images start at the bottom

@@ -59,6 +59,7 @@ TEST_F(UsdSceneTest, ReadsGeometryAndMaterials) {
               ElementsAre(draw::Wrap::repeat, draw::Wrap::mirror));
   EXPECT_THAT(shape("/split/label").topology.indices, Pointee(Indices{1, 2, 5, 4}));
   EXPECT_THAT(shape("/split/label").uv.values, Pointee(Floats{2.5, 0}));
+  EXPECT_THAT(shape("/unmapped").uv.values, Pointee(Floats{0.5, 0.75}));
   EXPECT_EQ(as_point(mesh("/group/inheriting").color), (test::Point{0, 0, 1}));
 
   EXPECT_FALSE(mesh("/hidden/cube").visible);
