@@ -51,8 +51,15 @@ void Streamer::note_texture(MeshId id, std::map<const TextureSource*, std::uint3
     asset.texels = texture->measure();
   } catch (const std::exception& error) {
     asset.broken = true;
-    listener_.on_problem(id, fmt::format("it is drawn without its texture: {}", error.what()));
+    report(asset, error.what());
   }
+}
+
+// One file is several textures if it is wrapped in several ways.
+void Streamer::report(const Asset& asset, const std::string& problem) {
+  if (!asset.texture) return listener_.on_problem(asset.mesh, problem);
+  if (!texture_problems_.insert(problem).second) return;
+  listener_.on_problem(asset.mesh, "it is drawn without its texture: " + problem);
 }
 
 std::uint32_t Streamer::slot_for(MeshId id, const Outline& outline) {
@@ -138,10 +145,7 @@ bool Streamer::take_in(Arrival& arrival, std::uint64_t& allowance) {
   Asset& asset = assets_[delivery.order.asset];
   const Parcel& parcel = *delivery.parcel;
   if (!arrival.block) {
-    if (!parcel.problem.empty()) {
-      const char* outcome = asset.texture ? "it is drawn without its texture: " : "";
-      listener_.on_problem(asset.mesh, outcome + parcel.problem);
-    }
+    if (!parcel.problem.empty()) report(asset, parcel.problem);
     asset.broken = parcel.words.empty();
     scene_bytes_ -= asset.bytes(0);
     const std::uint64_t before = std::exchange(asset.more_bytes, 0);

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "engine/draw/index/loader.h"
 #include "engine/draw/index/view.h"
@@ -78,6 +79,7 @@ class Streamer {
   };
 
   void note_texture(MeshId id, std::map<const TextureSource*, std::uint32_t>& known);
+  void report(const Asset& asset, const std::string& problem);
   Parcel read(const LoadOrder& order) const;
 
   // In stream_plan.cpp.
@@ -99,6 +101,7 @@ class Streamer {
   std::vector<Asset> assets_;
   std::vector<User> users_;  // by mesh
   std::vector<std::uint32_t> wanted_, victims_;
+  std::set<std::string> texture_problems_;
   std::deque<Arrival> arrivals_;
   std::uint64_t staging_bytes_ = 0, to_release_ = 0, frame_ = 0, scene_bytes_ = 0;
   bool settled_ = true, was_exact_ = false, victims_listed_ = false;
