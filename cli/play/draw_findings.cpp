@@ -151,18 +151,14 @@ Json pixels_changed_json(const DrawnRun& run, const draw::Image& picture, Json& 
   if (run.request.repeat > 0 || (by_size && has_meshes_on_disk(run.show.scene()))) return nullptr;
   const draw::Image full = run.viewport.full_picture();
   const double share = share_visibly_changed(picture, full);
-  const auto note = [&](double part, const char* whole) {
-    findings["notes"].push_back(fmt::format(
-        "size culling and levels of detail change {:.0f}% of {}, so this times less than the "
-        "scene: lower --cull-pixels and --lod-pixels, or use --cull frustum --lod off",
-        100 * part, whole));
-  };
   // A sparse scene can lose all that it has within a small share of the picture.
   const double covered = std::max(share, share_covered(full, run.viewport.index().camera()));
-  if (share > kTolerable) {
-    note(share, "the picture");
-  } else if (share > kTolerableOfCovered * covered) {
-    note(share / covered, "the pixels that the scene covers");
+  if (share > std::min(kTolerable, kTolerableOfCovered * covered)) {
+    findings["notes"].push_back(fmt::format(
+        "size culling and levels of detail change {:.1f}% of the picture and {:.0f}% of what the "
+        "scene covers, so this times less than the scene: lower --cull-pixels and --lod-pixels, or "
+        "use --cull frustum --lod off",
+        100 * share, 100 * share / covered));
   }
   return share;
 }

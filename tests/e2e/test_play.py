@@ -91,7 +91,7 @@ class Play(CommandTest):
     def test_nor_is_the_loss_of_a_scene_that_covers_few_pixels(self):
         [far] = self.points(SMALL_RIG, "--camera", "0,1,30,0,1,0", "--cull-pixels", 1000)
         self.assertLess(far["draw"]["pixels_changed"], 0.02)
-        self.assertIn("100% of the pixels that the scene covers", " ".join(far["notes"]))
+        self.assertIn("100% of what the scene covers", " ".join(far["notes"]))
 
     def test_memory_stays_flat_over_a_thousand_river_frames(self):
         [point] = self.points("river:triangles=10000", frames=1000)
