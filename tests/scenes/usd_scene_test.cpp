@@ -83,6 +83,29 @@ TEST_F(UsdSceneTest, ReadsGeometryAndMaterials) {
                                                                  HasSubstr("NurbsPatch")));
 }
 
+TEST_F(UsdSceneTest, ReadsMaterialXAndPtex) {
+  RIGSCALE_NEEDS_SAMPLES();
+  std::filesystem::copy_file(stage("looks.usda"), folder / "looks.usda");
+  std::filesystem::copy_file(sample("ptex/tetrahedron_quads.ptx"), folder / "skin.ptx");
+  set = open_set(folder / "looks.usda");
+
+  EXPECT_EQ(as_point(mesh("/teal").color), (test::Point{0, 0.5, 0.5}));
+  EXPECT_EQ(mesh("/print").texture->name(), folder / "print.png");
+  EXPECT_THAT(mesh("/print").texture->wraps(), ElementsAre(draw::Wrap::clamp, draw::Wrap::repeat));
+  EXPECT_THAT(shape("/print").uv.values, Pointee(Floats{1, 0.75}));
+
+  const auto faces = [&](std::string_view name) {
+    std::vector<Indices> texels;
+    for (const draw::Image& image : mesh(name).texture->read(5)) texels.push_back(image.texels);
+    return texels;
+  };
+  EXPECT_EQ(mesh("/skin").texture->mapping(), draw::Mapping::ptex_quads);
+  EXPECT_EQ(shape("/skin").topology.indices->at(1), 1) << "Ptex corners keep their order";
+  const std::vector<Indices> all = faces("/skin");
+  ASSERT_EQ(all.size(), 12);
+  EXPECT_THAT(faces("/holed"), ElementsAre(all[1], all[6], all[7], all[8]));
+}
+
 TEST_F(UsdSceneTest, ReadsInstancesAndTime) {
   load_stage("moving.usda");
   EXPECT_EQ(set->facts.frames, 25);
